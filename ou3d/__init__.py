@@ -1,0 +1,1 @@
+"""Label 3D point clouds from words, with no annotations."""

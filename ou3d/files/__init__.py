@@ -1,0 +1,1 @@
+"""Everything that ou3d reads and writes."""

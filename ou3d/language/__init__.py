@@ -1,0 +1,1 @@
+"""Classes, and what is known about the words that name them."""

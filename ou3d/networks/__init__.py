@@ -1,0 +1,1 @@
+"""Sparse convolution and the 3D networks built from it."""

@@ -1,0 +1,1 @@
+"""OpenUrban3D: vision-language features lifted to 3D and queried with text."""
