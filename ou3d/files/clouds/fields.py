@@ -1,0 +1,74 @@
+"""What a file's fields mean, whatever its writer called them."""
+
+import re
+from collections.abc import Iterable
+
+import numpy as np
+
+from ou3d.files.clouds.model import LABEL, SCORE, Table
+
+XYZ = ("x", "y", "z")
+RGB = ("red", "green", "blue")
+ALIASES = {  # the best name first
+    "x": ("x", "easting", "east", "longitude", "lon", "long", "lng", "xcoord", "posx", "pointx", "e"),
+    "y": ("y", "northing", "north", "latitude", "lat", "ycoord", "posy", "pointy", "n"),
+    "z": ("z", "elevation", "elev", "height", "altitude", "alt", "zcoord", "posz", "pointz", "h"),
+    "red": ("red", "r", "diffusered", "rf", "colorred"),
+    "green": ("green", "g", "diffusegreen", "gf", "colorgreen"),
+    "blue": ("blue", "b", "diffuseblue", "bf", "colorblue"),
+    "intensity": ("intensity", "reflectance", "reflectivity", "remission", "i"),
+    "return_number": ("returnnumber",),
+    "number_of_returns": ("numberofreturns",),
+    "classification": ("classification", "class", "label", "semanticlabel", "semclass", "semantic", "labels"),
+    LABEL: ("ou3dlabel",),
+    SCORE: ("ou3dscore",),
+}
+BRACKETED = re.compile(r"[(\[](.*?)[)\]]")
+
+
+def plain(name: str) -> str:
+    """A field's name without case, punctuation, a unit in brackets or CloudCompare's prefix."""
+    return re.sub("[^a-z0-9]", "", BRACKETED.sub("", name).lower()).removeprefix("scalar")
+
+
+def candidates(fields: Iterable[str], role: str) -> list[str]:
+    """The fields that could play a role, the likeliest first."""
+    aliases = ALIASES[role]
+    return sorted((name for name in fields if plain(name) in aliases), key=lambda name: aliases.index(plain(name)))
+
+
+def roles(fields: Iterable[str]) -> dict[str, str]:
+    """The field that plays each role. Colour counts only with all three channels."""
+    fields = list(fields)
+    found = {role: names[0] for role in ALIASES if (names := candidates(fields, role))}
+    return found if all(role in found for role in RGB) else {role: found[role] for role in found if role not in RGB}
+
+
+def stacked(table: Table, wanted: Iterable[str]) -> np.ndarray:
+    """[N, len(wanted)]: the columns that play these roles."""
+    role = roles(table)
+    return np.stack([table[role[name]] for name in wanted], axis=1)
+
+
+def columns_of(records: np.ndarray) -> Table:
+    """A structured array as a table in native byte order. An array-valued field gives one column per element."""
+    table = {}
+    for name in records.dtype.names or ():
+        values = records[name].astype(records[name].dtype.newbyteorder("="), copy=False)
+        if values.ndim == 1:
+            table[name] = values
+        else:
+            table |= {f"{name}_{index}": column for index, column in enumerate(values.reshape(len(values), -1).T)}
+    return table
+
+
+def colour_peak(colour: np.ndarray) -> float:
+    return float(np.fmax.reduce(colour, axis=None, initial=0))
+
+
+def to_8_bits(colour: np.ndarray, peak: float) -> np.ndarray:
+    """Colour on 0-255. The depth comes from the file's brightest value, as many writers put 8 bits in 16-bit fields."""
+    if colour.dtype.kind == "u":
+        return (np.minimum(colour >> 8, 255) if peak > 255 else colour).astype(np.uint8)
+    scaled = np.floor(colour / 256) if peak > 255 else np.rint(colour * (255.0 if peak <= 1 else 1.0))
+    return np.nan_to_num(scaled).clip(0, 255).astype(np.uint8)

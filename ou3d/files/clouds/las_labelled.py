@@ -1,0 +1,117 @@
+"""A LAS or LAZ file back as it was, with two more fields on each point."""
+
+from pathlib import Path
+from typing import BinaryIO
+
+import lazrs
+import numpy as np
+from laspy.vlrs.known import ExtraBytesStruct
+
+from ou3d.core.errors import UserError
+from ou3d.files.clouds.las import raw_points, standard_fields
+from ou3d.files.clouds.las_layout import (
+    CLASS_NAMES,
+    COMPRESSED,
+    EXTRA_BYTES,
+    HEADER,
+    HEADER_FIELDS,
+    LASZIP,
+    RECORD_CAPACITY,
+    Layout,
+    Record,
+    pack_record,
+    split_notes,
+)
+from ou3d.files.clouds.model import CHUNK, LABEL, SCORE, Labels
+from ou3d.files.clouds.notes import class_notes
+
+ADDED = np.dtype([(LABEL, "<u2"), (SCORE, "<f4")])
+UINT16, FLOAT32 = 3, 9  # extra-bytes data types
+# The COPC and LAStools indexes point into the old compressed data.
+STALE_USERS = (b"copc",)
+STALE_KINDS = (EXTRA_BYTES, LASZIP, CLASS_NAMES, (b"LAStools", 30))
+COPY_BLOCK = 1 << 24
+
+
+def highest_code(path: Path) -> int:
+    return 31 if Layout.read(path).point_format.id < 6 else 255
+
+
+def write(source: Path, target: Path, labels: Labels) -> None:
+    layout = Layout.read(source)
+    descriptors, kept = _extra_fields(layout)
+    point_format, point_size = layout.point_format, len(kept) + ADDED.itemsize
+    compress = target.suffix.lower() == ".laz"
+
+    records = [layout.between(record.start, record.end) for record in layout.records if _still_true(record)]
+    records.append(pack_record(EXTRA_BYTES, b"Extra Bytes Record", descriptors))
+    records += [pack_record(CLASS_NAMES, b"Class names", text) for text in split_notes(class_notes(labels.names))]
+    if compress:
+        settings = lazrs.LazVlr.new_for_compression(point_format.id, point_size - point_format.size)
+        records.append(pack_record(LASZIP, b"http://laszip.org", settings.record_data()))
+    header = bytearray(layout.between(0, layout.header["size"]))
+    padding = layout.between(layout.records[-1].end if layout.records else len(header), layout.header["points_at"])
+
+    with target.open("wb") as file:
+        file.write(b"".join([header, *records, padding]))
+        changes = {
+            "points_at": file.tell(),
+            "records": len(records),
+            "point_format": point_format.id | COMPRESSED * compress,
+            "point_size": point_size,
+        }
+        encoder = lazrs.ParLasZipCompressor(file, settings) if compress else None
+        for index, points in enumerate(raw_points(layout, CHUNK)):
+            labelled = _labelled(layout, points, kept, labels[index * CHUNK : (index + 1) * CHUNK])
+            (encoder.compress_many if encoder else file.write)(labelled.reshape(-1).data)
+        if encoder:
+            encoder.done()
+        changes |= _copy_extended_records(layout, file)
+        for name, value in changes.items():
+            file.seek(HEADER_FIELDS[name][1])
+            file.write(np.array(value, HEADER[name]).tobytes())
+
+
+def _still_true(record: Record) -> bool:
+    return record.kind not in STALE_KINDS and record.kind[0] not in STALE_USERS
+
+
+def _extra_fields(layout: Layout) -> tuple[bytes, np.ndarray]:
+    """The new extra-bytes descriptors, and which bytes of each point stay: all but those of earlier labels."""
+    fields, stays = [], [True] * layout.point_format.size
+    for field in layout.extra_fields():
+        foreign = field.name not in (LABEL.encode(), SCORE.encode())
+        fields += [field] * foreign
+        stays += [foreign] * field.dtype().itemsize
+    for name, data_type, description in (LABEL, UINT16, b"Class, 0 = none"), (SCORE, FLOAT32, b"Confidence, 0-1"):
+        field = ExtraBytesStruct.from_buffer_copy(bytes(ExtraBytesStruct.size()))
+        field.name, field.data_type, field.description = name.encode(), data_type, description
+        fields.append(field)
+    descriptors = b"".join(map(bytes, fields))
+    if len(descriptors) > RECORD_CAPACITY:
+        raise UserError(f"{layout.path} has no room for two more fields; write a .ply instead")
+    return descriptors, np.flatnonzero(stays)
+
+
+def _labelled(layout: Layout, points: np.ndarray, kept: np.ndarray, labels: Labels) -> np.ndarray:
+    if labels.codes is not None:
+        record = standard_fields(layout, points)
+        record["classification"] = labels.recoded(np.asarray(record["classification"]), highest_code(layout.path))
+    added = np.empty(len(points), ADDED)
+    added[LABEL], added[SCORE] = labels.label, labels.score
+    original = points if len(kept) == points.shape[1] else points.take(kept, axis=1)
+    return np.concatenate([original, added.view(np.uint8).reshape(len(points), -1)], axis=1)
+
+
+def _copy_extended_records(layout: Layout, file: BinaryIO) -> dict[str, int]:
+    """Append the records that follow the points, and return the header fields that say where they now are."""
+    records, changes = list(filter(_still_true, layout.extended_records)), {}
+    end = file.seek(0, 2)
+    if layout.header["minor_version"] >= 4:
+        changes = {"extended_at": end if records else 0, "extended_records": len(records)}
+    for record in records:
+        if record.start == layout.header["waveforms_at"]:
+            changes["waveforms_at"] = file.tell()
+        for start in range(record.start, record.end, COPY_BLOCK):
+            file.write(layout.between(start, min(start + COPY_BLOCK, record.end)))
+    return changes

@@ -1,0 +1,113 @@
+"""What the readers and writers hand to each other, and to the rest of ou3d."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ou3d.core.errors import UserError
+from ou3d.files.clouds.units import Frame, unit_name
+
+if TYPE_CHECKING:
+    from pyproj import CRS
+
+LABEL, SCORE = "ou3d_label", "ou3d_score"
+CHUNK = 1_000_000  # points in memory at a time while streaming
+
+Table = dict[str, np.ndarray]  # one [N] column per field, under the file's own names
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What the user says about a file. It wins over what the file says about itself."""
+
+    unit: str | None = None
+    crs: str | None = None
+    columns: str | None = None  # of a text file or an array: "x,y,z,_,red,green,blue"
+    density: float | None = None  # points per square metre sampled from a mesh
+    up: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.unit is not None:
+            unit_name(self.unit)
+        if self.up not in (None, "y", "z"):
+            raise UserError(f"{self.up!r} cannot be the upward axis; give --up z or --up y")
+        if self.density is not None and not 0 < self.density < np.inf:
+            raise UserError(f"a density of {self.density} gives no points; give a positive --density")
+
+
+AS_DECLARED = Reading()
+
+
+@dataclass
+class Cloud:
+    """Every point of a file, in its order, units and axes."""
+
+    xyz: np.ndarray  # float64 [N, 3], NaN kept
+    rgb: np.ndarray | None  # uint8 [N, 3]
+    intensity: np.ndarray | None  # float32 [N]
+    return_number: np.ndarray | None  # uint8 [N]
+    number_of_returns: np.ndarray | None  # uint8 [N]
+    usable: np.ndarray  # bool [N]: finite, and neither withheld nor noise
+    crs: CRS | None = None
+    unit: str | None = None
+    vertical_unit: str | None = None
+    up: str = "z"
+
+
+@dataclass
+class Labels:
+    """A class for every point of a file. The arrays may be memory maps."""
+
+    label: np.ndarray  # uint16 [N]: 0 = none, i = names[i - 1]
+    score: np.ndarray  # float32 [N]
+    names: tuple[str, ...]
+    codes: np.ndarray | None = None  # uint8 [N]: new values for `classification`
+    recode: np.ndarray | None = None  # bool [N]: where the codes apply; None means everywhere
+
+    def __getitem__(self, rows: slice) -> Labels:
+        codes, recode = (None if array is None else array[rows] for array in (self.codes, self.recode))
+        return Labels(self.label[rows], self.score[rows], self.names, codes, recode)
+
+    def recoded(self, classification: np.ndarray, highest: int = 255) -> np.ndarray:
+        """`classification` with the new codes applied."""
+        if self.codes is None:
+            return classification
+        where = np.ones(len(self.codes), bool) if self.recode is None else self.recode
+        check_code(int(self.codes[where].max(initial=0)), highest)
+        return np.where(where, self.codes, classification).astype(classification.dtype)
+
+
+def check_code(code: int, highest: int) -> None:
+    if not 0 <= code <= highest:
+        raise UserError(
+            f"class code {code} does not fit this file's classification field (0-{highest}); "
+            "change the scheme's code, or use a format with room for it (LAS 1.4 point formats 6-10 hold 0-255)"
+        )
+
+
+@dataclass
+class Source:
+    """An opened file of any format."""
+
+    format: str
+    count: int
+    fields: tuple[str, ...]
+    tables: Callable[[int], Iterator[Table]]  # the points, about so many at a time
+    frame: Frame = Frame()
+    names: tuple[str, ...] = ()  # the classes of a labelled file
+    corners: np.ndarray | None = None  # [2, 3] bounds of the mesh, if the points are samples of one
+
+    @classmethod
+    def of(cls, format: str, table: Table, frame: Frame | None = None, names: tuple[str, ...] = ()) -> Source:
+        """A source that is already in memory."""
+        count = len(next(iter(table.values())))
+
+        def tables(size: int) -> Iterator[Table]:
+            for start in range(0, count, size):
+                yield {name: column[start : start + size] for name, column in table.items()}
+
+        return cls(format, count, tuple(table), tables, frame or Frame(), names)

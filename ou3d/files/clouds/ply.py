@@ -1,0 +1,22 @@
+"""Read PLY: a cloud or a plain mesh as its vertices, and a textured mesh as samples of its surface."""
+
+from functools import partial
+from pathlib import Path
+
+from ou3d.core.errors import UserError
+from ou3d.files.clouds.model import Reading, Source
+from ou3d.files.clouds.notes import parse_notes
+from ou3d.files.clouds.ply_layout import Layout
+
+
+def read(path: Path, reading: Reading) -> Source:
+    layout = Layout.read(path)
+    vertex = layout.elements.get("vertex")
+    if vertex is None:
+        raise ValueError("it has no vertex element")
+    if vertex.has_lists:
+        raise UserError(f"{path} has list properties on its vertices; export it with plain properties only")
+    with path.open("rb") as file:
+        layout.seek(file, "vertex")  # refuses a count that the file has no room for
+    frame, names = parse_notes(layout.comments)
+    return Source("PLY", vertex.count, vertex.dtype.names or (), partial(layout.tables, "vertex"), frame, names)

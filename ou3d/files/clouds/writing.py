@@ -1,0 +1,155 @@
+"""Labelled clouds, and new ones."""
+
+import importlib
+import logging
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from ou3d.core.errors import UserError, first_line
+from ou3d.files.atomic import atomic
+from ou3d.files.clouds import ply_write
+from ou3d.files.clouds.fields import RGB, XYZ, candidates, plain
+from ou3d.files.clouds.model import AS_DECLARED, LABEL, SCORE, Labels, Reading, Source, Table, check_code
+from ou3d.files.clouds.reading import LAS_FORMATS
+from ou3d.files.clouds.sources import open_source
+from ou3d.files.clouds.units import Frame, parse_crs
+
+log = logging.getLogger(__name__)
+
+WRITERS = {  # each module has `write(source, target) -> the fields that it dropped`
+    **dict.fromkeys((".laz", ".las"), "las_new"),
+    ".ply": "ply_write",
+    **dict.fromkeys((".csv", ".tsv", ".txt", ".xyz", ".asc"), "text_write"),
+}
+OUTPUT_SUFFIXES = tuple(WRITERS)
+
+
+def check_writable(source: Path, target: Path, reading: Reading = AS_DECLARED, codes: Iterable[int] = ()) -> None:
+    """Refuse now what `write_labelled` would refuse after the slow work."""
+    source, target, codes = Path(source), Path(target), list(codes)
+    _check_target(target, source)
+    if codes:
+        opened = open_source(source, reading)
+        if _stays_las(opened, target):
+            from ou3d.files.clouds.las_labelled import highest_code
+
+            highest = highest_code(source)
+        else:
+            highest = _highest_code(next(opened.tables(1)).get(_code_field(opened, target)))
+        for code in codes:
+            check_code(code, highest)
+
+
+def write_labelled(source: Path, target: Path, labels: Labels, reading: Reading = AS_DECLARED) -> None:
+    """Write every point of `source` to `target`, in order and with all its fields, plus a label and a score."""
+    source, target = Path(source), Path(target)
+    _check_target(target, source)
+    opened = open_source(source, reading)
+    if opened.count != len(labels.label):
+        raise UserError(
+            f"{source} has {opened.count:,} points, but the labels are for {len(labels.label):,}; "
+            "give the cloud that they were made from"
+        )
+    with _written(target) as partial:
+        if _stays_las(opened, target):
+            from ou3d.files.clouds import las_labelled
+
+            las_labelled.write(source, partial, labels)
+        elif opened.format == "PLY" and target.suffix.lower() == ".ply":
+            ply_write.rewrite(source, _with_labels(opened, labels, target), partial)
+        else:
+            _convert(_with_labels(opened, labels, target), partial)
+
+
+def write_cloud(
+    path: Path,
+    xyz: np.ndarray,  # [N, 3]
+    rgb: np.ndarray | None = None,  # uint8 [N, 3]
+    classification: np.ndarray | None = None,  # [N]
+    crs: str | None = None,
+) -> None:
+    """Write a new cloud. Without a CRS it still declares itself to be in metres."""
+    path = Path(path)
+    _check_target(path)
+    table = dict(zip(XYZ, np.asarray(xyz, np.float64).T, strict=True))
+    if rgb is not None:
+        table |= dict(zip(RGB, rgb.T, strict=True))
+    if classification is not None:
+        table["classification"] = classification
+    with _written(path) as partial:
+        _convert(Source.of("arrays", table, Frame.of(parse_crs(crs)) if crs else Frame(unit="metre")), partial)
+
+
+def _check_target(target: Path, source: Path | None = None) -> None:
+    if target.suffix.lower() not in WRITERS:
+        raise UserError(f"a cloud cannot be written as {target.name}; end the name in {', '.join(OUTPUT_SUFFIXES)}")
+    if target.name.lower().endswith(".copc.laz"):
+        log.warning(f"{target.name} will be plain LAZ, without a COPC index")
+    if target.is_dir():
+        raise UserError(f"{target} is a folder; name a file to write")
+    if not target.parent.is_dir():
+        raise UserError(f"the folder {target.parent} does not exist; create it, or write elsewhere")
+    if not os.access(target.parent, os.W_OK | os.X_OK):
+        raise UserError(f"the folder {target.parent} is not writable; write elsewhere")
+    if source and source.exists() and target.exists() and target.samefile(source):
+        raise UserError(f"{target} is the input; write to another name")
+
+
+@contextmanager
+def _written(target: Path) -> Iterator[Path]:
+    try:
+        with atomic(target) as partial:
+            yield partial
+    except Exception as error:
+        if not isinstance(error, OSError) and type(error).__name__ != "LazrsError":  # lazrs wraps a full disk's error
+            raise
+        cause = getattr(error, "strerror", None) or first_line(error)
+        raise UserError(f"{target} could not be written ({cause}); free some space, or write elsewhere") from error
+
+
+def _convert(source: Source, target: Path) -> None:
+    writer = importlib.import_module(f"{__package__}.{WRITERS[target.suffix.lower()]}")
+    if dropped := writer.write(source, target):
+        log.warning(f"{target.suffix} cannot hold these fields, which are left out: {', '.join(dropped)}")
+
+
+def _stays_las(source: Source, target: Path) -> bool:
+    return source.format in LAS_FORMATS and WRITERS[target.suffix.lower()] == "las_new"
+
+
+def _code_field(source: Source, target: Path) -> str:
+    """The field that new class codes go into. In LAS that is always the standard one."""
+    fields = candidates(source.fields, "classification")
+    if WRITERS[target.suffix.lower()] == "las_new":
+        fields = [name for name in fields if plain(name) == "classification"]
+    return fields[0] if fields else "classification"
+
+
+def _highest_code(column: np.ndarray | None) -> int:
+    return 127 if column is not None and column.dtype == np.int8 else 255
+
+
+def _with_labels(source: Source, labels: Labels, target: Path) -> Source:
+    """The source with its new codes, and with a label and a score as its last two fields in place of any older ones."""
+    stale = candidates(source.fields, LABEL) + candidates(source.fields, SCORE)
+    fields = [name for name in source.fields if name not in stale]
+    code_field = _code_field(source, target)
+    new_fields = [code_field] if labels.codes is not None and code_field not in fields else []
+
+    def tables(size: int) -> Iterator[Table]:
+        start = 0
+        for table in source.tables(size):
+            count = len(table[fields[0]])
+            part, start = labels[start : start + count], start + count
+            table = {name: table[name] for name in fields}
+            if part.codes is not None:
+                old = table.get(code_field, np.zeros(count, np.uint8))
+                table[code_field] = part.recoded(old, _highest_code(old))
+            yield table | {LABEL: np.asarray(part.label, np.uint16), SCORE: np.asarray(part.score, np.float32)}
+
+    return replace(source, fields=(*fields, *new_fields, LABEL, SCORE), tables=tables, names=tuple(labels.names))
