@@ -73,7 +73,7 @@ def _place_fields(spans: dict[str, Span], header: laspy.LasHeader) -> dict[str, 
         if standard and (standard.name == "gps_time" or span.fits(standard.min, standard.max)):
             places[name] = free.pop(plain(name)).name
             continue
-        options = (f"{prefix}{name}" for prefix in ("", "source_", f"field_{len(places)}_"))
+        options = (prefix + name.replace(":", "_") for prefix in ("", "source_", f"field_{len(places)}_"))
         shortened = (option.encode()[:NAME_LENGTH].decode(errors="ignore") for option in options)
         place = next(option for option in shortened if option.lower() not in taken)
         taken.add(place.lower())

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 LABEL, SCORE = "ou3d_label", "ou3d_score"
 CHUNK = 1_000_000  # points in memory at a time while streaming
+TEXT_CHUNK = 50_000  # rows take far more memory as strings than as numbers
 
 Table = dict[str, np.ndarray]  # one [N] column per field, under the file's own names
 

@@ -4,9 +4,11 @@ from functools import partial
 from pathlib import Path
 
 from ou3d.core.errors import UserError
+from ou3d.files.clouds.mesh import sampled
 from ou3d.files.clouds.model import Reading, Source
 from ou3d.files.clouds.notes import parse_notes
 from ou3d.files.clouds.ply_layout import Layout
+from ou3d.files.clouds.ply_mesh import surfaces, texture_files
 
 
 def read(path: Path, reading: Reading) -> Source:
@@ -19,4 +21,8 @@ def read(path: Path, reading: Reading) -> Source:
     with path.open("rb") as file:
         layout.seek(file, "vertex")  # refuses a count that the file has no room for
     frame, names = parse_notes(layout.comments)
+    if "face" in layout.elements and layout.elements["face"].count:
+        textures = texture_files(layout)
+        if (textures or reading.density) and not names:  # a labelled file's points are its vertices
+            return sampled("PLY mesh", surfaces(layout, textures), frame, reading)
     return Source("PLY", vertex.count, vertex.dtype.names or (), partial(layout.tables, "vertex"), frame, names)

@@ -175,7 +175,8 @@ def _take(file: BinaryIO, words: Iterator[bytes] | None, dtype: np.dtype, count:
 
 def _uniform_rows(file: BinaryIO, element: Element) -> tuple[Table, Lists] | None:
     """The quick way, for binary rows whose lists are all as long as the first row's: a mesh of triangles."""
-    start, parts = file.tell(), []
+    start = file.tell()
+    parts: list[tuple[str, np.dtype, tuple[int, ...]]] = []
     for item in element.properties:
         shape: tuple[int, ...] = ()
         if item.length_dtype:

@@ -9,14 +9,13 @@ from typing import BinaryIO
 import numpy as np
 
 from ou3d.files.clouds.fields import RGB, XYZ, roles, stacked, to_8_bits
-from ou3d.files.clouds.model import CHUNK, LABEL, SCORE, Source, Table
+from ou3d.files.clouds.model import CHUNK, LABEL, SCORE, TEXT_CHUNK, Source, Table
 from ou3d.files.clouds.notes import class_notes, frame_notes, is_class_note
 from ou3d.files.clouds.ply_layout import BYTE_ORDERS, TYPE_NAMES, Layout
 from ou3d.files.clouds.survey import Span, brightest, survey
 
 log = logging.getLogger(__name__)
 
-TEXT_CHUNK = 50_000  # rows as strings take far more memory than as numbers
 ADDED_TYPES = {"classification": "u1", LABEL: "u2", SCORE: "f4"}
 
 

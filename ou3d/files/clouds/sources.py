@@ -57,8 +57,10 @@ def _check_file(path: Path) -> None:
 def _explained(path: Path) -> Iterator[None]:
     try:
         yield
-    except (UserError, ImportError):
+    except UserError:
         raise
+    except ModuleNotFoundError as error:
+        raise UserError(f"reading {path} needs {error.name}; run `pip install {error.name}`") from error
     except PermissionError as error:
         raise UserError(f"{error.filename or path} may not be read; check its permissions") from error
     except MemoryError as error:

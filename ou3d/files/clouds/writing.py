@@ -62,6 +62,10 @@ def write_labelled(source: Path, target: Path, labels: Labels, reading: Reading 
             las_labelled.write(source, partial, labels)
         elif opened.format == "PLY" and target.suffix.lower() == ".ply":
             ply_write.rewrite(source, _with_labels(opened, labels, target), partial)
+        elif opened.format == "text" and target.suffix.lower() == source.suffix.lower():
+            from ou3d.files.clouds import text_write
+
+            text_write.rewrite(source, _with_labels(opened, labels, target), partial)
         else:
             _convert(_with_labels(opened, labels, target), partial)
 

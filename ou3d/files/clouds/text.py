@@ -1,0 +1,124 @@
+"""Read text with one point per line: XYZ, PTS, CSV and CloudCompare's ASCII."""
+
+import io
+from dataclasses import replace
+from pathlib import Path
+from typing import NoReturn
+
+import numpy as np
+import pandas as pd
+
+from ou3d.core.errors import UserError
+from ou3d.files.clouds.columns import EXAMPLE, distinct, given_columns, guessed_columns
+from ou3d.files.clouds.fields import BRACKETED, RGB, XYZ, roles
+from ou3d.files.clouds.model import LABEL, SCORE, Reading, Source
+from ou3d.files.clouds.notes import parse_notes
+from ou3d.files.clouds.text_layout import FILLER, Layout, is_comment, numbered_lines
+from ou3d.files.clouds.units import find_unit
+
+NUMERIC_ROLES = (*XYZ, *RGB, "intensity", "return_number", "number_of_returns", LABEL, SCORE)
+BLANKS = ("", "nan", "NaN", "NAN", "-nan", "NA", "N/A", "n/a", "#N/A", "null", "NULL")
+ROWS_GUESSED_FROM = 10_000
+
+
+def read(path: Path, reading: Reading) -> Source:
+    layout = Layout.read(path)
+    rows, comments, promised = _sort_lines(path, layout)
+    columns = _parse(path, layout, rows)
+    table = dict(zip(_names(path, layout, reading, columns), columns, strict=True))
+
+    role = roles(table)
+    numeric = {list(table).index(role[name]): role[name] for name in NUMERIC_ROLES if name in role}
+    if any(columns[index].dtype == object for index in numeric) or pd.isna(columns[-1]).any():
+        _check_rows(path, layout, numeric)
+    for name in numeric.values():
+        if table[name].dtype == object:
+            raise UserError(f"the column {name!r} of {path} does not hold numbers; name the columns, {EXAMPLE}")
+    if promised > len(rows):
+        raise UserError(f"{path} promises {promised:,} points but holds {len(rows):,}; copy it again, or fix its count")
+
+    frame, names = parse_notes(comments)
+    stated = [BRACKETED.search(role[axis]) for axis in "xz"]
+    unit, vertical_unit = (find_unit(match[1]) if match else None for match in stated)
+    frame = replace(frame, unit=frame.unit or unit, vertical_unit=frame.vertical_unit or vertical_unit)
+    return Source.of("text", table, frame, names)
+
+
+def _sort_lines(path: Path, layout: Layout) -> tuple[list[str], list[str], int]:
+    """The rows, the comments, and how many points the count lines of a PTS file promise."""
+    rows, comments, promised, counted = [], [], 0, path.suffix.lower() == ".pts"
+    for number, line in numbered_lines(path):
+        if is_comment(line):
+            comments.append(line)
+        elif counted and _is_count(line):  # one stands before each scan
+            promised += int(line.strip(FILLER))
+        elif number >= layout.first_row:
+            rows.append(line)
+    return rows, comments, promised
+
+
+def _is_count(line: str) -> bool:
+    return line.strip(FILLER).isdecimal()
+
+
+def _parse(path: Path, layout: Layout, rows: list[str]) -> list[np.ndarray]:
+    dialect = layout.dialect
+    surplus = "\r\n " + dialect.delimiter
+    text = "\n".join(row.rstrip(surplus) for row in rows).encode(errors="surrogateescape")
+    if len(dialect.cells(rows[0])) > layout.width:  # pandas would quietly take the surplus for an index
+        _check_rows(path, layout, {})
+    try:
+        frame = pd.read_csv(
+            io.BytesIO(text),
+            sep=r"\s+" if dialect.delimiter == " " else dialect.delimiter,
+            decimal=dialect.decimal,
+            names=range(layout.width),
+            skipinitialspace=True,
+            na_values=BLANKS,
+            keep_default_na=False,
+            float_precision="round_trip",
+            encoding_errors="surrogateescape",
+            low_memory=False,
+        )
+    except pd.errors.ParserError:
+        _check_rows(path, layout, {})
+        raise
+    return [_narrowed(frame[column]) for column in frame]
+
+
+def _narrowed(column: pd.Series) -> np.ndarray:
+    if column.dtype.kind in "iu":
+        return pd.to_numeric(column, downcast="integer" if column.min() < 0 else "unsigned").to_numpy()
+    return column.to_numpy() if column.dtype.kind == "f" else column.fillna("").to_numpy(object)
+
+
+def _names(path: Path, layout: Layout, reading: Reading, columns: list[np.ndarray]) -> list[str]:
+    if reading.columns:
+        return given_columns(path, reading.columns, layout.width)
+    if layout.header:
+        if not roles(layout.header).keys() >= set(XYZ):
+            header = ", ".join(layout.header)[:80]
+            raise UserError(f"the header of {path} ({header}) does not say which is x, y and z; name them, {EXAMPLE}")
+        return distinct(layout.header, layout.width)
+    step = -(-len(columns[0]) // ROWS_GUESSED_FROM)
+    sample = [pd.to_numeric(column[::step], errors="coerce") for column in columns]
+    return guessed_columns(path, np.stack(sample, axis=1).astype(float))
+
+
+def _check_rows(path: Path, layout: Layout, numeric: dict[int, str]) -> None:
+    """Go through the file slowly, to name the first line that is at fault."""
+    dialect = layout.dialect
+    for number, line in numbered_lines(path):
+        if number < layout.first_row or is_comment(line) or (_is_count(line) and path.suffix.lower() == ".pts"):
+            continue
+        cells = dialect.cells(line)
+        with_blanks = len(cells) if dialect.delimiter == " " else line.count(dialect.delimiter) + 1
+        if len(cells) > layout.width or with_blanks <= max(numeric, default=0):
+            _refuse(path, number, f"has {len(cells)} columns where the others have {layout.width}")
+        for index, name in numeric.items():
+            if index < len(cells) and cells[index] not in BLANKS and not dialect.is_number(cells[index]):
+                _refuse(path, number, f"has {cells[index][:30]!r} for {name}, not a number like 1234{dialect.decimal}5")
+
+
+def _refuse(path: Path, line: int, fault: str) -> NoReturn:
+    raise UserError(f"line {line} of {path} {fault}; correct or remove that line, or name the columns with --columns")
