@@ -1,0 +1,79 @@
+"""Each point's neighbours, and the shape that they make."""
+
+import numpy as np
+from numba import prange
+from scipy.spatial import cKDTree
+
+from ou3d.core.devices import cpu_count
+from ou3d.core.jit import jit, parallel_jit
+
+NEIGHBOURS = 10
+QUERY_BATCH = 250_000
+
+
+def nearest_neighbours(xyz: np.ndarray, reach: float) -> np.ndarray:
+    """Indices [N, NEIGHBOURS], nearest first. A point stands in for those that it lacks within `reach`."""
+    tree = cKDTree(xyz, leafsize=24, balanced_tree=False, compact_nodes=False)
+    neighbours = np.empty((len(xyz), NEIGHBOURS), np.int32)
+    for start in range(0, len(xyz), QUERY_BATCH):
+        batch = slice(start, start + QUERY_BATCH)
+        found = tree.query(xyz[batch], NEIGHBOURS + 1, distance_upper_bound=reach, workers=cpu_count())[1]
+        neighbours[batch] = np.where(found[:, 1:] < len(xyz), found[:, 1:], found[:, :1])
+    return neighbours
+
+
+@parallel_jit
+def fit_planes(xyz: np.ndarray, neighbours: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Upward unit normal [N, 3] of each neighbourhood, and its scatter: thickness over width, 0 for a plane."""
+    normal, scatter = np.empty((len(xyz), 3), np.float32), np.empty(len(xyz), np.float32)
+    count = neighbours.shape[1] + 1
+    for i in prange(len(xyz)):
+        sx = sy = sz = xx = xy = xz = yy = yz = zz = 0.0
+        for j in neighbours[i]:
+            x, y, z = float(xyz[j, 0] - xyz[i, 0]), float(xyz[j, 1] - xyz[i, 1]), float(xyz[j, 2] - xyz[i, 2])
+            sx, sy, sz = sx + x, sy + y, sz + z
+            xx, xy, xz, yy, yz, zz = xx + x * x, xy + x * y, xz + x * z, yy + y * y, yz + y * z, zz + z * z
+        xx, xy, xz = xx - sx * sx / count, xy - sx * sy / count, xz - sx * sz / count
+        yy, yz, zz = yy - sy * sy / count, yz - sy * sz / count, zz - sz * sz / count
+        normal[i, 0], normal[i, 1], normal[i, 2], scatter[i] = _thinnest_axis(xx, xy, xz, yy, yz, zz)
+    return normal, scatter
+
+
+@jit
+def _thinnest_axis(xx: float, xy: float, xz: float, yy: float, yz: float, zz: float) -> tuple[float, ...]:
+    """Closed-form eigenvector of a symmetric 3 x 3 matrix for its least eigenvalue, and sqrt(least / middle)."""
+    mean = (xx + yy + zz) / 3
+    a, b, c = xx - mean, yy - mean, zz - mean
+    spread = np.sqrt((a * a + b * b + c * c + 2 * (xy * xy + xz * xz + yz * yz)) / 6)
+    if spread < 1e-12:
+        return 0.0, 0.0, 1.0, 1.0
+    determinant = a * (b * c - yz * yz) - xy * (xy * c - yz * xz) + xz * (xy * yz - b * xz)
+    angle = np.arccos(min(max(determinant / (2 * spread**3), -1.0), 1.0)) / 3
+    least = mean + 2 * spread * np.cos(angle + 2 * np.pi / 3)
+    middle = 3 * mean - least - (mean + 2 * spread * np.cos(angle))
+    a, b, c = xx - least, yy - least, zz - least
+    # Every column of the adjugate is a multiple of the eigenvector; the longest is the most exact.
+    x, y, z = xy * yz - b * xz, xy * xz - a * yz, a * b - xy * xy
+    if a * c - xz * xz > z and a >= b:
+        x, y, z = xz * yz - xy * c, a * c - xz * xz, xy * xz - a * yz
+    elif b * c - yz * yz > z:
+        x, y, z = b * c - yz * yz, xz * yz - xy * c, xy * yz - b * xz
+    length = np.sqrt(x * x + y * y + z * z) * (1.0 if z >= 0 else -1.0)
+    if abs(length) < 1e-14:
+        return 0.0, 0.0, 1.0, 1.0
+    return x / length, y / length, z / length, np.sqrt(max(least, 0.0) / max(middle, 1e-12))
+
+
+@parallel_jit
+def diffuse(values: np.ndarray, neighbours: np.ndarray, layer: np.ndarray, rounds: int) -> np.ndarray:
+    """Average `values` [N] over neighbours in the same `layer`, `rounds` times."""
+    for _ in range(rounds):
+        mixed = np.empty_like(values)
+        for i in prange(len(values)):
+            total, count = values[i], 1
+            for j in neighbours[i]:
+                if layer[j] == layer[i]:
+                    total, count = total + values[j], count + 1
+            mixed[i] = total / count
+        values = mixed
+    return values

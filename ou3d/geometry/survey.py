@@ -1,0 +1,49 @@
+"""What is decided once for a whole run, so that every part of it is seen alike."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ou3d.geometry.groups import group_cells
+
+SMALLEST_VOXEL = {"aerial": 0.2, "street": 0.1, "indoor": 0.02}  # metres; finer detail helps no view
+STRAY_GAP = 10.0  # metres of nothing that set a handful of points apart from the rest
+
+
+@dataclass(frozen=True)
+class Survey:
+    kind: str  # aerial, street or indoor
+    origin: tuple[float, float, float]  # metres; anchors the voxel and window grids
+    voxel: float  # metres, close to the spacing of the points
+    intensity_range: tuple[float, float]  # shown as black and white
+
+
+def measure_survey(xyz: np.ndarray, intensity: np.ndarray | None, kind: str) -> Survey:
+    x, y, z = (_lowest(column) for column in xyz.T)
+    voxel = SMALLEST_VOXEL[kind]
+    if kind == "aerial":
+        # A ladder of sizes, so that a few points more or less change nothing.
+        steps = np.round(4 * np.log2(_spacing(xyz[:, :2] - (x, y)) / voxel))
+        voxel = round(voxel * 2 ** (max(steps, 0) / 4), 3)
+    dark, bright = (0.0, 1.0) if intensity is None else np.percentile(intensity, [2, 98], method="nearest")
+    return Survey(kind, (x, y, z), float(voxel), (float(dark), float(bright)))
+
+
+def _lowest(values: np.ndarray, company: int = 20) -> float:
+    """The lowest value that is not a stray: `company` others follow within STRAY_GAP."""
+    count = min(len(values), 5000)
+    low = np.sort(np.partition(values, count - 1)[:count])
+    settled = np.flatnonzero(low[company:] - low[:-company] < STRAY_GAP)
+    return float(low[settled[0] if len(settled) else 0])
+
+
+def _spacing(xy: np.ndarray) -> float:
+    """Typical distance between points in plan, from cells just large enough to hold a few."""
+    cell = 2.0
+    while True:
+        group = group_cells(np.floor((xy + 5e-4) / cell).astype(np.int64))
+        # The lower quartile by point passes over both thinly hit water and many-layered trees.
+        typical = np.percentile(np.bincount(group)[group], 25)
+        if typical >= 8 or cell >= 64:
+            return float(cell / np.sqrt(typical))
+        cell *= 2

@@ -1,0 +1,57 @@
+"""Which points fall in a view, where, and whether anything hides them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+
+from ou3d.views.camera import Camera
+
+RUN = 256  # consecutive voxels are neighbours, so a run of them is culled as one
+NEAREST = 0.05  # metres from a pinhole
+WIDEST_SPLAT = 12  # pixels of radius
+STEEPEST = 2.5  # depth gained per unit across the image by a surface that still counts as seen
+
+
+@dataclass(frozen=True)
+class Projected:
+    point: torch.Tensor  # int64 [P]
+    pixel: torch.Tensor  # int64 [P], row * width + column
+    depth: torch.Tensor  # float32 [P], metres
+    radius: torch.Tensor  # int64 [P], pixels that a splat needs to close the gaps around it
+    tolerance: torch.Tensor  # float32 [P], metres
+
+    def visible(self, depth_map: torch.Tensor) -> torch.Tensor:
+        """The depth test. A splat carries a slope's nearest depth across its width, which sets the tolerance."""
+        return self.depth - depth_map.flatten()[self.pixel] <= self.tolerance
+
+
+class Projector:
+    """Holds the points on a device, and projects only those near each camera's field of view."""
+
+    def __init__(self, xyz: np.ndarray, spacing: float, device: torch.device) -> None:
+        self.xyz, self.spacing, self.device = torch.from_numpy(xyz).to(device), spacing, device
+        starts = np.arange(0, len(xyz), RUN)
+        low, high = np.minimum.reduceat(xyz, starts), np.maximum.reduceat(xyz, starts)
+        self.corners = np.stack([np.where(choice, low, high) for choice in np.ndindex(2, 2, 2)])
+
+    def __call__(self, camera: Camera) -> Projected:
+        runs = torch.from_numpy(np.flatnonzero(self._runs_in_view(camera))).to(self.device)
+        point = (runs[:, None] * RUN + torch.arange(RUN, device=self.device)).flatten()
+        point = point[point < len(self.xyz)]
+        rotation, position = (self.xyz.new_tensor(part) for part in (camera.rotation, camera.position))
+        x, y, depth = rotation @ (self.xyz.index_select(0, point) - position).T
+        u, v = camera.to_pixels(x, y, depth)
+        inside = ((u >= 0) & (u < camera.width) & (v >= 0) & (v < camera.height) & (depth > NEAREST)).nonzero()[:, 0]
+        point, u, v, depth = (values.index_select(0, inside) for values in (point, u, v, depth))
+        zoom = camera.zoom(depth) * torch.ones_like(depth)
+        radius = (0.75 * self.spacing * zoom + 0.5).long().clamp(max=WIDEST_SPLAT)
+        tolerance = STEEPEST * ((radius + 0.5) / zoom).clamp(min=self.spacing / 2)
+        return Projected(point, v.long() * camera.width + u.long(), depth, radius, tolerance)
+
+    def _runs_in_view(self, camera: Camera) -> np.ndarray:
+        x, y, depth = np.moveaxis((self.corners - camera.position) @ camera.rotation.T, -1, 0)
+        reach = (1 if camera.orthographic else depth) / (2 * camera.focal)
+        across, down = camera.width * reach, camera.height * reach
+        beyond = np.stack([x < -across, x > across, y < -down, y > down, depth < 0])
+        return ~beyond.all(axis=1).any(axis=0)
