@@ -72,7 +72,7 @@ def _table(layout: Layout, points: np.ndarray) -> Table:
     start = record.point_format.size
     for field in layout.extra_fields():
         name, end = field.name.decode(errors="replace"), start + field.dtype().itemsize
-        name = f"extra_{name}" if name in table or not name else name
+        name = f"extra_{name}" if not name or name.lower() in map(str.lower, table) else name
         if end > start:
             columns = columns_of(points[:, start:end].view([(name, field.dtype())])[:, 0])
             for index, (name, values) in enumerate(columns.items()):

@@ -76,7 +76,6 @@ def _parse(path: Path, layout: Layout, rows: list[str]) -> list[np.ndarray]:
             skipinitialspace=True,
             na_values=BLANKS,
             keep_default_na=False,
-            float_precision="round_trip",
             encoding_errors="surrogateescape",
             low_memory=False,
         )
@@ -99,6 +98,10 @@ def _names(path: Path, layout: Layout, reading: Reading, columns: list[np.ndarra
         if not roles(layout.header).keys() >= set(XYZ):
             header = ", ".join(layout.header)[:80]
             raise UserError(f"the header of {path} ({header}) does not say which is x, y and z; name them, {EXAMPLE}")
+        if len(layout.header) < layout.width:  # as when commas are both the delimiter and the decimal mark
+            raise UserError(
+                f"the header of {path} names {len(layout.header)} of its {layout.width} columns; name them, {EXAMPLE}"
+            )
         return distinct(layout.header, layout.width)
     step = -(-len(columns[0]) // ROWS_GUESSED_FROM)
     sample = [pd.to_numeric(column[::step], errors="coerce") for column in columns]
@@ -114,7 +117,7 @@ def _check_rows(path: Path, layout: Layout, numeric: dict[int, str]) -> None:
         cells = dialect.cells(line)
         with_blanks = len(cells) if dialect.delimiter == " " else line.count(dialect.delimiter) + 1
         if len(cells) > layout.width or with_blanks <= max(numeric, default=0):
-            _refuse(path, number, f"has {len(cells)} columns where the others have {layout.width}")
+            _refuse(path, number, f"has {len(cells)} of {layout.width} columns")
         for index, name in numeric.items():
             if index < len(cells) and cells[index] not in BLANKS and not dialect.is_number(cells[index]):
                 _refuse(path, number, f"has {cells[index][:30]!r} for {name}, not a number like 1234{dialect.decimal}5")

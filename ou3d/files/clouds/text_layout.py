@@ -11,7 +11,7 @@ from pathlib import Path
 from ou3d.core.errors import UserError
 from ou3d.files.clouds.fields import XYZ, roles
 
-COMMENT_MARKS = ("#", "//")
+COMMENT = re.compile(r'[ "]*(//|#(?!N/A|[A-Z/0]+[!?]))')  # but #N/A and #VALUE! are spreadsheet cells
 FILLER = ' \t\r\n,;|"\x1a'  # all that a spreadsheet's empty row holds
 LINES_EXAMINED = 200
 NUMBER = r"[-+]?((\d+({0}\d*)?|{0}\d+)(e[-+]?\d+)?|nan|inf|infinity)"
@@ -57,7 +57,10 @@ class Layout:
         dialect = max(DIALECTS, key=lambda one: sum(n for line in rows.values() if (n := one.numbers_in(line)) >= 3))
         points = {number: dialect.cells(line) for number, line in rows.items() if dialect.numbers_in(line) >= 3}
         if not points:
-            raise UserError(f"{path} has no rows of three or more numbers; give a text file with one point per line")
+            raise UserError(
+                f"{path} has no rows of three or more plain numbers; "
+                "give one point per line, without thousands separators or units"
+            )
         width = Counter(map(len, points.values())).most_common(1)[0][0]
         first_point = next(number for number, cells in points.items() if len(cells) == width)
 
@@ -68,8 +71,10 @@ class Layout:
 
         # Titles are passed over, but never a line that may be a damaged point.
         def like_a_point(line: str) -> bool:
-            numbers = dialect.numbers_in(line)
-            return numbers >= 2 and (bool(header_at) or dialect.is_number(dialect.cells(line)[0]))
+            cells = dialect.cells(line)
+            return dialect.numbers_in(line) >= 2 and bool(
+                header_at or len(cells) == width or dialect.is_number(cells[0])
+            )
 
         first_row = next(n for n, line in rows.items() if n == first_point or (n > header_at and like_a_point(line)))
         header = above.get(header_at)
@@ -83,7 +88,7 @@ def numbered_lines(path: Path) -> Iterator[tuple[int, str]]:
 
 
 def is_comment(line: str) -> bool:
-    return line.lstrip(' "').startswith(COMMENT_MARKS)
+    return bool(COMMENT.match(line))
 
 
 def _header_cells(line: str, dialect: Dialect) -> list[str]:
