@@ -54,7 +54,7 @@ def test_a_file_cut_anywhere(tmp_path, suffix):
 
 
 @pytest.mark.parametrize("suffix", [".las", ".laz", ".ply"])
-@pytest.mark.parametrize("promised", [2 * COUNT, 10**15])
+@pytest.mark.parametrize("promised", [COUNT + 1, 10**15])
 def test_a_header_that_promises_too_much(tmp_path, suffix, promised):
     data = bytearray((path := good(tmp_path / f"a{suffix}")).read_bytes())
     if suffix == ".ply":
@@ -63,6 +63,15 @@ def test_a_header_that_promises_too_much(tmp_path, suffix, promised):
         struct.pack_into("<Q", data, 247, promised)
     path.write_bytes(data)
     refusal(clouds.read_cloud, path)
+
+
+def test_a_wild_size_never_reaches_the_decoder(tmp_path):
+    data = bytearray((path := good(tmp_path / "a.laz")).read_bytes())
+    (points_at,), (point_size,) = struct.unpack_from("<I", data, 96), struct.unpack_from("<H", data, 105)
+    (table_at,) = struct.unpack_from("<q", data, points_at)
+    for size_at in points_at + 8 + point_size + 4, table_at + 4:  # of the first layer, and of the chunk table
+        path.write_bytes(data[:size_at] + b"\xff" * 4 + data[size_at + 4 :])
+        assert "damaged" in refusal(clouds.read_cloud, path)
 
 
 def test_a_decoder_panic_is_one_quiet_line(tmp_path, monkeypatch, capfd):

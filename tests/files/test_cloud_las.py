@@ -45,7 +45,8 @@ def raw(las):
 @pytest.mark.parametrize("point_format", range(11))
 def test_every_byte_of_every_point_comes_back(tmp_path, point_format):
     las = random_las(point_format, [laspy.ExtraBytesParams("normal", "3i2", scales=[0.5] * 3, offsets=[1] * 3)])
-    result = labelled(tmp_path, las, ".las" if point_format in (4, 5, 9, 10) else ".laz")
+    # lazrs does not round-trip the waveform fields of several scanner channels.
+    result = labelled(tmp_path, las, ".las" if point_format >= 9 else ".laz")
     assert np.array_equal(raw(result)[:, :-6], raw(las))
     assert result.header.version == las.header.version and np.array_equal(result.normal, las.normal)
 

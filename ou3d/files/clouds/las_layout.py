@@ -6,6 +6,7 @@ Keeping them as bytes here lets a labelled file differ from its original in noth
 
 import struct
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import BinaryIO
 
@@ -89,7 +90,7 @@ class Layout:
     def compressed(self) -> bool:
         return bool(self.header["point_format"] & COMPRESSED)
 
-    @property
+    @cached_property
     def point_format(self) -> laspy.PointFormat:
         """The standard part of each point."""
         return laspy.PointFormat(int(self.header["point_format"]) & 0x3F)

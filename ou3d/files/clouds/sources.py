@@ -11,7 +11,7 @@ from ou3d.files.clouds.fields import XYZ, roles
 from ou3d.files.clouds.model import Reading, Source, Table
 
 READERS = {  # each module has `read(path, reading) -> Source`
-    "las": (".las", ".laz", ".copc"),
+    "las": (".las", ".laz"),
     "ply": (".ply",),
     "pcd": (".pcd",),
     "e57": (".e57",),
