@@ -1,11 +1,13 @@
 """Outputs appear under their final name whole or not at all."""
 
 import glob
-import os
 import secrets
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+
+from ou3d.core.errors import UserError, first_line
 
 
 @contextmanager
@@ -17,6 +19,23 @@ def atomic(path: Path) -> Iterator[Path]:
     partial = path.with_name(f".{path.name}.{secrets.token_hex(4)}.partial{path.suffix}")
     try:
         yield partial
-        os.replace(partial, path)
+        partial.replace(path)
+    except Exception as error:
+        if not isinstance(error, OSError) and type(error).__name__ != "LazrsError":  # lazrs wraps a full disk's error
+            raise
+        cause = getattr(error, "strerror", None) or first_line(error)
+        raise UserError(f"{path} could not be written ({cause}); free some space, or write elsewhere") from error
     finally:
         partial.unlink(missing_ok=True)
+
+
+def check_target(path: Path) -> None:
+    """Refuse before the slow work what could not be written after it."""
+    if path.is_dir():
+        raise UserError(f"{path} is a folder; name a file to write")
+    if not path.parent.is_dir():
+        raise UserError(f"the folder {path.parent} does not exist; create it, or write elsewhere")
+    try:
+        tempfile.TemporaryFile(dir=path.parent).close()
+    except OSError as error:
+        raise UserError(f"the folder {path.parent} is not writable ({error.strerror}); write elsewhere") from error

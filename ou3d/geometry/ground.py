@@ -37,11 +37,13 @@ def height_above_ground(xyz: np.ndarray, trusted: np.ndarray, cell: float) -> np
 
 def _ground_cells(low: np.ndarray) -> np.ndarray:
     z = low[..., 2]
-    allowed = ~_raised(z) & ~_spanned(z)
+    allowed = ~_raised(z, 0.5) & ~_spanned(z)
     seeds = _survives_openings(z) & allowed
     if not seeds.any():
         seeds = z == np.nanmin(z)
-    return _grow(low, seeds & ~_pits(z, seeds), allowed)
+    ground = _grow(low, seeds & ~_pits(z, seeds), allowed)
+    # With everything else out of the way, ground that was taken from the middle of a roof stands alone.
+    return ground & ~_raised(np.where(ground, z, np.nan), 0.7)
 
 
 def _heights(points: np.ndarray, planes: np.ndarray) -> np.ndarray:
@@ -77,8 +79,8 @@ def _nearest(z: np.ndarray, known: np.ndarray) -> np.ndarray:
     return z[tuple(ndimage.distance_transform_edt(~known, return_distances=False, return_indices=True))]
 
 
-def _raised(z: np.ndarray) -> np.ndarray:
-    """Cells of continuous surfaces whose rim mostly drops like a wall."""
+def _raised(z: np.ndarray, share: float) -> np.ndarray:
+    """Cells of continuous surfaces that drop like a wall along more than a `share` of their rim."""
     index = np.arange(z.size).reshape(z.shape)
     a, b = np.append(index[:-1], index[:, :-1]), np.append(index[1:], index[:, 1:])
     z = _nearest(z, np.isfinite(z)).ravel()  # scans leave a shadow at the foot of a wall
@@ -93,9 +95,9 @@ def _raised(z: np.ndarray) -> np.ndarray:
     falls = tally(a[z[a] - z[b] > WALL])
     # What lies past the raster's edge is unknown, so that part of a rim counts half.
     length = tally(a) + tally(np.concatenate([index[0], index[-1], index[:, 0], index[:, -1]])) / 2
-    raised = falls > length / 2
+    raised = falls > share * length
     annexed = tally(a[raised[surface[b]] & (z[b] > z[a])])  # an annexe leans on something higher
-    raised |= (falls > (length - annexed) / 2) & (falls > length / 4)
+    raised |= (falls > share * (length - annexed)) & (falls > share * length / 2)
     return raised[surface].reshape(index.shape)
 
 

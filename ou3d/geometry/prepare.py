@@ -1,89 +1,69 @@
 """From raw points to a scene."""
 
-from dataclasses import dataclass
-
 import numpy as np
-from scipy.special import expit
 
-from ou3d.geometry import traits
+from ou3d.files.layouts import Scene, Survey
+from ou3d.geometry import likeness, traits
 from ou3d.geometry.ground import height_above_ground
 from ou3d.geometry.groups import group_cells, group_max, group_mean
 from ou3d.geometry.paint import paint
-from ou3d.geometry.scene import Scene
-from ou3d.geometry.shape import diffuse, fit_planes, nearest_neighbours
+from ou3d.geometry.points import Points
+from ou3d.geometry.shape import measure_shape
 from ou3d.geometry.superpoints import grow_superpoints
-from ou3d.geometry.survey import Survey
 
-SUPERPOINT_SIZES = (0.15, 1.5, 10.0, 60.0)
-
-
-@dataclass(frozen=True)
-class Points:
-    xyz: np.ndarray  # float64 [N, 3], metres, Z up
-    usable: np.ndarray  # bool [N]
-    rgb: np.ndarray | None = None  # uint8 [N, 3]
-    intensity: np.ndarray | None = None  # [N]
-    echo: np.ndarray | None = None  # bool [N]: the pulse came back again from further on
+SUPERPOINT_SIZES = (0.15, 1.5, 10.0)  # grains, parts and wholes
 
 
 def prepare(points: Points, survey: Survey) -> Scene:
-    # Whole millimetres sum exactly, so neither the order of the points nor a shift of them shows in the result.
-    millimetres = np.round((points.xyz[points.usable] - survey.origin) * 1000).astype(np.int64)
-    voxel = group_cells(millimetres // round(survey.voxel * 1000))
-    xyz = group_mean(voxel, millimetres) / np.float32(1000)
-    rgb, intensity, echo = (
-        None if values is None else group_mean(voxel, values[points.usable])
-        for values in (points.rgb, points.intensity, points.echo)
-    )
-    voxel_of_point = np.full(len(points.xyz), -1, np.int32)
-    voxel_of_point[points.usable] = voxel
-
-    area = survey.voxel**2
-    neighbours = nearest_neighbours(xyz, 8 * survey.voxel)
-    normal, scatter = fit_planes(xyz, neighbours)
-    accompanied = neighbours[:, 3] != np.arange(len(xyz))
+    voxel_of_point, xyz, rgb, intensity, echo = _voxelise(points, survey)
+    shape = measure_shape(xyz, survey.voxel)
+    accompanied = shape.neighbours[:, 3] != np.arange(len(xyz))
     height = height_above_ground(xyz, accompanied, max(1.0, 2 * survey.voxel))
-    foliage = traits.foliage(scatter, echo, height, neighbours)
-
-    sheet = traits.surfaces(xyz, normal, (foliage < 0.5) & (scatter < 0.3) & (normal[:, 2] > 0.5), neighbours, 0.1)
-    raised = height > traits.ON_GROUND
-    roof = (height > 2) & (np.bincount(sheet, height > 2)[sheet] * area > 6) & (foliage < 0.2)
-    roof_height = traits.highest_nearby(xyz, height * roof, 0.5)
-    covered = raised & (height < roof_height + 0.5) & (roof_height > 0)
-    foliage = np.where(covered, foliage * 0.3, foliage)
-    deck = raised & (np.bincount(sheet, ~raised)[sheet] * area > 25) & (normal[:, 2] > 0.95)
-
-    if intensity is not None:
-        dark, bright = survey.intensity_range
-        intensity = np.clip((intensity - dark) / max(bright - dark, 1e-9), 0, 1)
-    painted = rgb is None
-    if rgb is None:
-        rgb = paint(xyz, normal, height, foliage, intensity)
-    red, green, blue = rgb.T
-    solid = raised * (1 - foliage)
-    distinguishing = np.stack(
-        [
-            3 * expit((height - traits.ON_GROUND) / 0.03),
-            1.0 * np.log1p(np.maximum(height, 0)),
-            1.5 * foliage,
-            *(0.5 * solid * normal.T),
-            np.sqrt(rgb.mean(1)) / 2.5,
-            (red - green) / 20,
-            (green - blue) / 25,
-        ],
-        axis=1,
-    )
-    superpoints = grow_superpoints(xyz, distinguishing, neighbours, area, SUPERPOINT_SIZES)
-
+    foliage = traits.foliage(shape, height, echo)
+    roof_height = traits.roof_height(shape, height, foliage)
+    foliage[roof_height > 0] *= 0.3  # walls are thinly and raggedly sampled from the air
     measured = {
         "height": height,
-        "top": np.maximum(group_max(superpoints[1], height)[superpoints[1]], roof_height * covered),
         "foliage": foliage,
-        "slope": np.degrees(np.arccos(np.minimum(normal[:, 2], 1))),
-        "deck": diffuse(deck.astype(np.float32), neighbours, raised, 4),
-        "roof": covered,
+        "slope": np.degrees(np.arccos(np.minimum(shape.normal[:, 2], 1))),
+        "roof": roof_height > 0,
+        "deck": traits.deck(shape, height),
     }
-    if not painted:
+    if intensity is not None:
+        dark, bright = survey.intensity_range
+        measured["intensity"] = intensity = np.clip((intensity - dark) / max(bright - dark, 1e-9), 0, 1)
+    if rgb is None:
+        rgb = paint(shape, height, foliage, intensity)
+    else:
         measured["green"] = traits.greenness(rgb)
-    means = {name: group_mean(superpoints[0], values).astype(np.float16) for name, values in measured.items()}
-    return Scene(survey, voxel_of_point, xyz, np.round(rgb).astype(np.uint8), painted, superpoints, means)
+
+    appearance = likeness.appearance(shape, height, foliage, rgb, intensity)
+    superpoints = grow_superpoints(xyz, appearance, shape.neighbours, shape.area, SUPERPOINT_SIZES)
+    grain, part, _ = superpoints
+    measured["top"] = np.maximum(group_max(part, height)[part], roof_height)
+    looks = likeness.looks(part, xyz, appearance)
+    return Scene(
+        survey=survey,
+        voxel_of_point=voxel_of_point,
+        xyz=xyz,
+        rgb=np.round(rgb).astype(np.uint8),
+        painted=points.rgb is None,
+        superpoints=superpoints,
+        traits={name: np.clip(group_mean(grain, values), -6e4, 6e4).astype("f2") for name, values in measured.items()},
+        contacts=likeness.contacts(grain, shape.neighbours, appearance),
+        looks=looks,
+        peers=likeness.peers(looks, np.bincount(part)),
+    )
+
+
+def _voxelise(points: Points, survey: Survey) -> tuple:
+    """Each point's voxel, then the voxels' mean position, colour, intensity and echo."""
+    usable = slice(None) if points.usable.all() else points.usable
+    # Whole millimetres sum exactly, so neither the order of the points nor a shift of them shows in the result.
+    millimetres = np.round((points.xyz[usable] - survey.origin) * 1000).astype(np.int64)
+    voxel = group_cells(millimetres // round(survey.voxel * 1000))
+    voxel_of_point = np.full(len(points.xyz), -1, np.int32)
+    voxel_of_point[usable] = voxel
+    xyz = np.round(group_mean(voxel, millimetres) * np.float32(1.024)) / np.float32(1024)  # binary steps compress well
+    attributes = (points.rgb, points.intensity, points.echo)
+    return voxel_of_point, xyz, *(None if part is None else group_mean(voxel, part[usable]) for part in attributes)

@@ -1,5 +1,7 @@
 """Each point's neighbours, and the shape that they make."""
 
+from dataclasses import dataclass
+
 import numpy as np
 from numba import prange
 from scipy.spatial import cKDTree
@@ -9,6 +11,20 @@ from ou3d.core.jit import jit, parallel_jit
 
 NEIGHBOURS = 10
 QUERY_BATCH = 250_000
+
+
+@dataclass(frozen=True)
+class Shape:
+    xyz: np.ndarray  # float32 [N, 3]
+    area: float  # m² that one point stands for
+    neighbours: np.ndarray  # int32 [N, NEIGHBOURS]
+    normal: np.ndarray  # float32 [N, 3]
+    scatter: np.ndarray  # float32 [N]
+
+
+def measure_shape(xyz: np.ndarray, spacing: float) -> Shape:
+    neighbours = nearest_neighbours(xyz, 8 * spacing)
+    return Shape(xyz, spacing**2, neighbours, *fit_planes(xyz, neighbours))
 
 
 def nearest_neighbours(xyz: np.ndarray, reach: float) -> np.ndarray:
@@ -77,3 +93,19 @@ def diffuse(values: np.ndarray, neighbours: np.ndarray, layer: np.ndarray, round
             mixed[i] = total / count
         values = mixed
     return values
+
+
+@jit
+def coplanar_pairs(
+    xyz: np.ndarray, normal: np.ndarray, neighbours: np.ndarray, among: np.ndarray, tolerance: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """Pairs of neighbours `among` some points, the second within `tolerance` of the first one's plane."""
+    pairs, count = np.empty((2, among.sum() * NEIGHBOURS // 2), np.int32), 0
+    for i in np.flatnonzero(among):
+        for j in neighbours[i, ::2]:  # half of them join a surface as well as all do
+            offset = 0.0
+            for axis in range(3):
+                offset += normal[i, axis] * (xyz[j, axis] - xyz[i, axis])
+            if among[j] and abs(offset) < tolerance:
+                pairs[0, count], pairs[1, count], count = i, j, count + 1
+    return pairs[0, :count], pairs[1, :count]

@@ -1,31 +1,26 @@
-"""What is decided once for a whole run, so that every part of it is seen alike."""
-
-from dataclasses import dataclass
+"""The origin, voxel size and intensity range of a run."""
 
 import numpy as np
 
+from ou3d.files.layouts import Survey
 from ou3d.geometry.groups import group_cells
+from ou3d.geometry.points import Points
 
 SMALLEST_VOXEL = {"aerial": 0.2, "street": 0.1, "indoor": 0.02}  # metres; finer detail helps no view
 STRAY_GAP = 10.0  # metres of nothing that set a handful of points apart from the rest
 
 
-@dataclass(frozen=True)
-class Survey:
-    kind: str  # aerial, street or indoor
-    origin: tuple[float, float, float]  # metres; anchors the voxel and window grids
-    voxel: float  # metres, close to the spacing of the points
-    intensity_range: tuple[float, float]  # shown as black and white
-
-
-def measure_survey(xyz: np.ndarray, intensity: np.ndarray | None, kind: str) -> Survey:
+def measure_survey(points: Points, kind: str) -> Survey:
+    xyz, intensity = points.xyz[points.usable], points.intensity
     x, y, z = (_lowest(column) for column in xyz.T)
     voxel = SMALLEST_VOXEL[kind]
     if kind == "aerial":
         # A ladder of sizes, so that a few points more or less change nothing.
         steps = np.round(4 * np.log2(_spacing(xyz[:, :2] - (x, y)) / voxel))
         voxel = round(voxel * 2 ** (max(steps, 0) / 4), 3)
-    dark, bright = (0.0, 1.0) if intensity is None else np.percentile(intensity, [2, 98], method="nearest")
+    dark, bright = (
+        (0.0, 1.0) if intensity is None else np.percentile(intensity[points.usable], [2, 98], method="nearest")
+    )
     return Survey(kind, (x, y, z), float(voxel), (float(dark), float(bright)))
 
 

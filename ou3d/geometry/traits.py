@@ -3,46 +3,54 @@
 import numpy as np
 from scipy.special import expit
 
-from ou3d.geometry.groups import connected_groups, group_cells, group_max
-from ou3d.geometry.shape import diffuse
+from ou3d.geometry.groups import connected_groups, group_cells, group_max, group_mean
+from ou3d.geometry.shape import Shape, coplanar_pairs, diffuse
 
 ON_GROUND = 0.3  # metres
 
 
-def foliage(scatter: np.ndarray, echo: np.ndarray | None, height: np.ndarray, neighbours: np.ndarray) -> np.ndarray:
+def foliage(shape: Shape, height: np.ndarray, echo: np.ndarray | None) -> np.ndarray:
     """0 for a solid surface, 1 for leaves: scattered points, and laser pulses that carry on past them."""
     raised = height > ON_GROUND
     # The flattest plane nearby, so that ridges and eaves stay as smooth as their roofs.
-    flattest = scatter.copy()
-    for column in neighbours.T:
-        np.minimum(flattest, scatter[column], out=flattest)
-    evidence = (diffuse(flattest, neighbours, raised, 8) - 0.15) / 0.04
+    flattest = shape.scatter.copy()
+    for column in shape.neighbours.T:
+        np.minimum(flattest, shape.scatter[column], out=flattest)
+    evidence = (diffuse(flattest, shape.neighbours, raised, 8) - 0.15) / 0.04
     if echo is not None:
-        evidence += np.clip((diffuse(echo, neighbours, raised, 8) - 0.15) / 0.08, -2, 3)
+        evidence += np.clip((diffuse(echo, shape.neighbours, raised, 8) - 0.15) / 0.08, -2, 3)
     return expit(evidence) * raised
 
 
-def surfaces(
-    xyz: np.ndarray, normal: np.ndarray, smooth: np.ndarray, neighbours: np.ndarray, tolerance: float
-) -> np.ndarray:
-    """Number the sheets of `smooth` points that lie within `tolerance` of one another's planes."""
-    edges = []
-    for column in neighbours.T[::2]:
-        a = np.flatnonzero(smooth & smooth[column])
-        b = column[a]
-        joined = np.abs(np.einsum("ij,ij->i", normal[a], xyz[b] - xyz[a])) < tolerance
-        edges.append((a[joined], b[joined]))
-    return connected_groups(len(xyz), *np.concatenate(edges, axis=1))
+def roof_height(shape: Shape, height: np.ndarray, foliage: np.ndarray) -> np.ndarray:
+    """Height of the roof that each point is on, under or just beside; 0 where there is none."""
+    sheet = _sheets(shape, (shape.scatter < 0.15) & (shape.normal[:, 2] > 0.3) & (height > 1.8), 0.07)
+    roof = (np.bincount(sheet) * shape.area > 4) & (group_mean(sheet, foliage) < 0.5)
+    over = highest_nearby(shape.xyz, height * roof[sheet], 0.6)
+    return over * (height > ON_GROUND) * (height < over + 2)  # chimneys and dormers belong; overhanging trees do not
+
+
+def deck(shape: Shape, height: np.ndarray) -> np.ndarray:
+    """1 on a level surface that is clear of the ground and yet runs on to it, as a bridge's does."""
+    raised = height > ON_GROUND
+    sheet = _sheets(shape, (shape.scatter < 0.3) & (shape.normal[:, 2] > 0.9), 0.1)
+    grounded = np.bincount(sheet, ~raised) * shape.area > 25
+    return diffuse((grounded[sheet] & (height > 1)).astype(np.float32), shape.neighbours, raised, 4)
+
+
+def greenness(rgb: np.ndarray) -> np.ndarray:
+    """Excess green (Woebbecke et al. 1995): about 0 for greys, above 0.1 for most living plants."""
+    red, green, blue = rgb.T
+    return (2 * green - red - blue) / (red + green + blue + 30)
 
 
 def highest_nearby(xyz: np.ndarray, values: np.ndarray, cell: float) -> np.ndarray:
     """The largest of non-negative `values` in each point's column of side `cell` and the eight around it."""
-    cells = np.floor(xyz[:, :2] / cell).astype(np.int64)
-    column = group_cells(cells)
-    cells -= cells.min(0) - 1
-    stride = cells[:, 1].max() + 2
-    keys = group_max(column, cells[:, 0] * stride + cells[:, 1])
-    own = group_max(column, values)
+    x, y = np.floor(xyz[:, :2].T / cell).astype(np.int64)
+    stride = np.ptp(y) + 2
+    key = x * stride + y
+    column = group_cells(key[:, None])
+    keys, own = group_max(column, key), group_max(column, values)
     highest = own.copy()
     for offset in np.add.outer([-stride, 0, stride], [-1, 0, 1]).flat:
         beside = np.minimum(np.searchsorted(keys, keys + offset), len(keys) - 1)
@@ -50,7 +58,6 @@ def highest_nearby(xyz: np.ndarray, values: np.ndarray, cell: float) -> np.ndarr
     return highest[column]
 
 
-def greenness(rgb: np.ndarray) -> np.ndarray:
-    """Excess green (Woebbecke et al. 1995): about 0 for greys, above 0.1 for most living plants."""
-    red, green, blue = rgb.T
-    return (2 * green - red - blue) / (red + green + blue + 30)
+def _sheets(shape: Shape, smooth: np.ndarray, tolerance: float) -> np.ndarray:
+    """Number the groups of `smooth` points that lie within `tolerance` of one another's planes."""
+    return connected_groups(len(smooth), *coplanar_pairs(shape.xyz, shape.normal, shape.neighbours, smooth, tolerance))

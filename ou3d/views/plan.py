@@ -2,30 +2,55 @@
 
 import numpy as np
 
+from ou3d.core.errors import UserError
+from ou3d.files.layouts import Camera, Scene
 from ou3d.geometry.groups import group_cells, group_members
-from ou3d.geometry.scene import Scene
-from ou3d.views.camera import Camera, heading, looking
-from ou3d.views.view import WINDOW
+from ou3d.settings import Planning
+from ou3d.views.aim import heading, looking
+from ou3d.views.orbits import orbits
 
+WINDOW = 224  # pixels on a side of what the encoder sees at once
 SHEET = 4  # windows on a side of one view
 FEWEST_POINTS = 16  # a window with fewer holds only strays
+MOST_WINDOWS = 200_000
+
+# Azimuth and dip in degrees, resolution as a multiple of the finest, weight.
+AERIAL = ((90, 90, 1, 1.0), (90, 90, 2, 1.0), (90, 90, 4, 1.0), (45, 50, 2, 0.5), (225, 50, 2, 0.5))
 
 
-def sheets(xyz: np.ndarray, forward: np.ndarray, resolution: float) -> list[Camera]:
+def plan_cameras(scene: Scene, planning: Planning) -> list[Camera]:
+    if planning.preset == "paper":
+        return orbits(scene.xyz, planning)
+    finest = planning.resolution or finest_resolution(scene.survey.voxel)
+    return [
+        camera
+        for azimuth, dip, coarser, weight in AERIAL
+        for camera in sheets(scene.xyz, heading(azimuth, dip), finest * coarser, weight)
+    ]
+
+
+def finest_resolution(voxel: float) -> float:
+    """About a pixel per point, from a fixed ladder, so that a car has one of a few sizes whatever the survey."""
+    return float(0.2 * 2 ** np.floor(np.log2(voxel / 0.2) + 0.1))
+
+
+def sheets(xyz: np.ndarray, forward: np.ndarray, resolution: float, weight: float) -> list[Camera]:
     """Orthographic cameras over the occupied windows of a grid through the origin."""
     rotation, side = looking(forward), WINDOW * resolution
-    local = xyz @ rotation.T.astype(np.float32)
-    cells = np.floor(local[:, :2] / side).astype(np.int64)
+    x, y, depth = rotation.astype(np.float32) @ xyz.T
+    cells = np.floor(np.stack([x, y]) / side).astype(np.int64).T
     window = group_cells(cells)
-    windows = np.zeros((window.max() + 1, 2), np.int64)
-    windows[window] = cells
     count = np.bincount(window)
+    if len(count) > MOST_WINDOWS:
+        raise UserError(f"{len(count):,} windows are over the limit of {MOST_WINDOWS:,}; give a coarser --resolution")
+    member = np.empty(len(count), np.int64)
+    member[window] = np.arange(len(window))
     kept = count >= min(FEWEST_POINTS, count.max())
-    windows, nearest = windows[kept], np.floor(local[kept[window], 2].min()) - 1
+    windows, nearest = cells[member[kept]], np.floor(depth[kept[window]].min()) - 1
     cameras = []
     for members in group_members(group_cells(windows // SHEET)):
         low, high = windows[members].min(0), windows[members].max(0) + 1
         position = rotation.T @ np.append((low + high) * side / 2, nearest)
         width, height = ((high - low) * WINDOW).tolist()
-        cameras.append(Camera(rotation, position, 1 / resolution, width, height, True, resolution))
+        cameras.append(Camera(rotation, position, 1 / resolution, width, height, True, resolution, weight))
     return cameras

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
-from ou3d.views.camera import Camera
+from ou3d.files.layouts import Camera, Scene
 
 RUN = 256  # consecutive voxels are neighbours, so a run of them is culled as one
 NEAREST = 0.05  # metres from a pinhole
@@ -23,14 +23,15 @@ class Projected:
 
     def visible(self, depth_map: torch.Tensor) -> torch.Tensor:
         """The depth test. A splat carries a slope's nearest depth across its width, which sets the tolerance."""
-        return self.depth - depth_map.flatten()[self.pixel] <= self.tolerance
+        return (self.depth - depth_map.flatten()[self.pixel]).abs() <= self.tolerance
 
 
 class Projector:
     """Holds the points on a device, and projects only those near each camera's field of view."""
 
-    def __init__(self, xyz: np.ndarray, spacing: float, device: torch.device) -> None:
-        self.xyz, self.spacing, self.device = torch.from_numpy(xyz).to(device), spacing, device
+    def __init__(self, scene: Scene, device: torch.device) -> None:
+        xyz, self.spacing, self.device = scene.xyz, scene.survey.voxel, device
+        self.xyz, self.rgb = torch.from_numpy(xyz).to(device), torch.from_numpy(scene.rgb).to(device)
         starts = np.arange(0, len(xyz), RUN)
         low, high = np.minimum.reduceat(xyz, starts), np.maximum.reduceat(xyz, starts)
         self.corners = np.stack([np.where(choice, low, high) for choice in np.ndindex(2, 2, 2)])
@@ -41,10 +42,10 @@ class Projector:
         point = point[point < len(self.xyz)]
         rotation, position = (self.xyz.new_tensor(part) for part in (camera.rotation, camera.position))
         x, y, depth = rotation @ (self.xyz.index_select(0, point) - position).T
-        u, v = camera.to_pixels(x, y, depth)
+        zoom = torch.full_like(depth, camera.focal) if camera.orthographic else camera.focal / depth
+        u, v = x * zoom + camera.width / 2, y * zoom + camera.height / 2  # eq. 11
         inside = ((u >= 0) & (u < camera.width) & (v >= 0) & (v < camera.height) & (depth > NEAREST)).nonzero()[:, 0]
-        point, u, v, depth = (values.index_select(0, inside) for values in (point, u, v, depth))
-        zoom = camera.zoom(depth) * torch.ones_like(depth)
+        point, u, v, depth, zoom = (values.index_select(0, inside) for values in (point, u, v, depth, zoom))
         radius = (0.75 * self.spacing * zoom + 0.5).long().clamp(max=WIDEST_SPLAT)
         tolerance = STEEPEST * ((radius + 0.5) / zoom).clamp(min=self.spacing / 2)
         return Projected(point, v.long() * camera.width + u.long(), depth, radius, tolerance)
@@ -54,4 +55,4 @@ class Projector:
         reach = (1 if camera.orthographic else depth) / (2 * camera.focal)
         across, down = camera.width * reach, camera.height * reach
         beyond = np.stack([x < -across, x > across, y < -down, y > down, depth < 0])
-        return ~beyond.all(axis=1).any(axis=0)
+        return beyond.all(axis=1).sum(axis=0) == 0

@@ -1,32 +1,27 @@
 """A splatting z-buffer in plain PyTorch, for any device."""
 
-from collections.abc import Iterable, Iterator
-
 import numpy as np
 import torch
 from torch.nn import functional as F
 
-from ou3d.geometry.scene import Scene
-from ou3d.views.camera import Camera
+from ou3d.files.layouts import Camera, View
 from ou3d.views.projection import Projected, Projector
-from ou3d.views.view import View
 
 EMPTY = 0x7F800000_FFFFFFFF  # infinite depth in the high half, index -1 in the low
 BACKGROUND = (110.0, 115.0, 120.0)
 
 
-def render(scene: Scene, cameras: Iterable[Camera], device: torch.device) -> Iterator[View]:
-    project = Projector(scene.xyz, scene.survey.voxel, device)
-    colours = F.pad(torch.from_numpy(scene.rgb).to(device), (0, 1), value=1)
-    for camera in cameras:
-        projected = project(camera)
-        depth, index = z_buffer(projected, camera.height, camera.width)
-        # Every visible point adds to the colour: the nearest alone would alias far views and shingle near ones.
-        seen = projected.visible(depth).nonzero()[:, 0]
-        sums = torch.zeros(4, depth.numel(), device=device)
-        sums.index_add_(1, projected.pixel[seen], colours[projected.point[seen]].T.float())
-        rgb = _interpolate(sums.view(4, *depth.shape), 0.45 * scene.survey.voxel / camera.resolution)
-        yield View(camera, rgb.round().byte().permute(1, 2, 0).cpu().numpy(), depth.cpu().numpy(), index.cpu().numpy())
+def render(project: Projector, camera: Camera) -> View:
+    projected = project(camera)
+    depth, index = z_buffer(projected, camera.height, camera.width)
+    # Every visible point adds to the colour: the nearest alone would alias far views and shingle near ones.
+    seen = projected.visible(depth).nonzero()[:, 0]
+    sums = torch.zeros(4, depth.numel(), device=project.device)
+    sums.index_add_(
+        1, projected.pixel[seen], F.pad(project.rgb[projected.point[seen]].T.float(), (0, 0, 0, 1), value=1)
+    )
+    rgb = _interpolate(sums.view(4, *depth.shape), 0.45 * project.spacing / camera.resolution)
+    return View(camera, rgb.round().byte().permute(1, 2, 0).cpu().numpy(), depth.cpu().numpy(), index.cpu().numpy())
 
 
 def z_buffer(projected: Projected, height: int, width: int) -> tuple[torch.Tensor, torch.Tensor]:

@@ -13,7 +13,7 @@ from ou3d.files.clouds import laz
 from ou3d.files.clouds.fields import columns_of
 from ou3d.files.clouds.las_layout import CLASS_NAMES, FRAME, GEO_KEYS, LIBLAS_WKT, WKT, Layout
 from ou3d.files.clouds.model import Reading, Source, Table
-from ou3d.files.clouds.notes import parse_notes
+from ou3d.files.clouds.notes import parse_notes, parse_recipe
 from ou3d.files.clouds.units import Frame, find_crs
 
 MODEL_KEY, GEOGRAPHIC_KEY, PROJECTED_KEY, UNIT_KEY, VERTICAL_KEY, VERTICAL_UNIT_KEY = 1024, 2048, 3072, 3076, 4096, 4099
@@ -33,7 +33,7 @@ def read(path: Path, reading: Reading) -> Source:
         return (_table(layout, points) for points in raw_points(layout, size))
 
     kind = "COPC" if layout.data((b"copc", 1)) else "LAZ" if layout.compressed else "LAS"
-    return Source(kind, layout.count, fields, tables, frame, names)
+    return Source(kind, layout.count, fields, tables, frame, names, recipe=parse_recipe(notes.splitlines()))
 
 
 def raw_points(layout: Layout, size: int) -> Iterator[np.ndarray]:

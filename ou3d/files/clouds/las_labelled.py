@@ -45,7 +45,9 @@ def write(source: Path, target: Path, labels: Labels) -> None:
 
     records = [layout.between(record.start, record.end) for record in layout.records if _still_true(record)]
     records.append(pack_record(EXTRA_BYTES, b"Extra Bytes Record", descriptors))
-    records += [pack_record(CLASS_NAMES, b"Class names", text) for text in split_notes(class_notes(labels.names))]
+    records += [
+        pack_record(CLASS_NAMES, b"Class names", text) for text in split_notes(class_notes(labels.names, labels.recipe))
+    ]
     if compress:
         settings = lazrs.LazVlr.new_for_compression(point_format.id, point_size - point_format.size)
         records.append(pack_record(LASZIP, b"http://laszip.org", settings.record_data()))

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ou3d.core.errors import UserError
-from ou3d.files.clouds.units import Frame, unit_name
+from ou3d.files.clouds.units import Frame
+from ou3d.settings import Reading
 
 if TYPE_CHECKING:
     from pyproj import CRS
@@ -19,26 +20,6 @@ CHUNK = 1_000_000  # points in memory at a time while streaming
 TEXT_CHUNK = 50_000  # rows take far more memory as strings than as numbers
 
 Table = dict[str, np.ndarray]  # one [N] column per field, under the file's own names
-
-
-@dataclass(frozen=True)
-class Reading:
-    """What the user says about a file. It wins over what the file says about itself."""
-
-    unit: str | None = None
-    crs: str | None = None
-    columns: str | None = None  # of a text file or an array: "x,y,z,_,red,green,blue"
-    density: float | None = None  # points per square metre sampled from a mesh
-    up: str | None = None
-
-    def __post_init__(self) -> None:
-        if self.unit is not None:
-            unit_name(self.unit)
-        if self.up not in (None, "y", "z"):
-            raise UserError(f"{self.up!r} cannot be the upward axis; give --up z or --up y")
-        if self.density is not None and not 0 < self.density < np.inf:
-            raise UserError(f"a density of {self.density} gives no points; give a positive --density")
-
 
 AS_DECLARED = Reading()
 
@@ -68,10 +49,11 @@ class Labels:
     names: tuple[str, ...]
     codes: np.ndarray | None = None  # uint8 [N]: new values for `classification`
     recode: np.ndarray | None = None  # bool [N]: where the codes apply; None means everywhere
+    recipe: str = ""  # a digest of the inputs and options
 
     def __getitem__(self, rows: slice) -> Labels:
         codes, recode = (None if array is None else array[rows] for array in (self.codes, self.recode))
-        return Labels(self.label[rows], self.score[rows], self.names, codes, recode)
+        return Labels(self.label[rows], self.score[rows], self.names, codes, recode, self.recipe)
 
     def recoded(self, classification: np.ndarray, highest: int = 255) -> np.ndarray:
         """`classification` with the new codes applied."""
@@ -101,6 +83,7 @@ class Source:
     frame: Frame = Frame()
     names: tuple[str, ...] = ()  # the classes of a labelled file
     corners: np.ndarray | None = None  # [2, 3] bounds of the mesh, if the points are samples of one
+    recipe: str = ""
 
     @classmethod
     def of(cls, format: str, table: Table, frame: Frame | None = None, names: tuple[str, ...] = ()) -> Source:

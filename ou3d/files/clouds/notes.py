@@ -13,12 +13,13 @@ from urllib.parse import quote, unquote
 
 from ou3d.files.clouds.units import Frame, find_crs, find_unit
 
-NOTE = re.compile(r"ou3d_(class_\d+|crs|unit|vertical_unit|up)=([^\s,;]*)")
+NOTE = re.compile(r"ou3d_(class_\d+|recipe|crs|unit|vertical_unit|up)=([^\s,;]*)")
 WIDTH = 200
 
 
-def class_notes(names: Iterable[str]) -> list[str]:
-    return [line for label, name in enumerate(names, 1) for line in _lines(f"class_{label}", name)]
+def class_notes(names: Iterable[str], recipe: str = "") -> list[str]:
+    lines = [line for label, name in enumerate(names, 1) for line in _lines(f"class_{label}", name)]
+    return lines + (_lines("recipe", recipe) if recipe else [])
 
 
 def frame_notes(frame: Frame, with_crs: bool = True) -> list[str]:
@@ -32,7 +33,7 @@ def frame_notes(frame: Frame, with_crs: bool = True) -> list[str]:
 
 
 def is_class_note(line: str) -> bool:
-    return bool((note := NOTE.search(line)) and note[1].startswith("class_"))
+    return bool((note := NOTE.search(line)) and note[1].startswith(("class_", "recipe")))
 
 
 def parse_notes(lines: Iterable[str], frame: Frame | None = None) -> tuple[Frame, tuple[str, ...]]:
@@ -50,6 +51,10 @@ def parse_notes(lines: Iterable[str], frame: Frame | None = None) -> tuple[Frame
     )
     keys = takewhile(values.__contains__, (f"class_{label}" for label in count(1)))
     return frame, tuple(values[key] for key in keys)
+
+
+def parse_recipe(lines: Iterable[str]) -> str:
+    return "".join(note[2] for note in map(NOTE.search, lines) if note and note[1] == "recipe")
 
 
 def _lines(key: str, value: str) -> list[str]:

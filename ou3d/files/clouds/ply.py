@@ -6,7 +6,7 @@ from pathlib import Path
 from ou3d.core.errors import UserError
 from ou3d.files.clouds.mesh import sampled
 from ou3d.files.clouds.model import Reading, Source
-from ou3d.files.clouds.notes import parse_notes
+from ou3d.files.clouds.notes import parse_notes, parse_recipe
 from ou3d.files.clouds.ply_layout import Layout
 from ou3d.files.clouds.ply_mesh import surfaces, texture_files
 
@@ -25,4 +25,5 @@ def read(path: Path, reading: Reading) -> Source:
         textures = texture_files(layout)
         if (textures or reading.density) and not names:  # a labelled file's points are its vertices
             return sampled("PLY mesh", surfaces(layout, textures), frame, reading)
-    return Source("PLY", vertex.count, vertex.dtype.names or (), partial(layout.tables, "vertex"), frame, names)
+    tables, recipe = partial(layout.tables, "vertex"), parse_recipe(layout.comments)
+    return Source("PLY", vertex.count, vertex.dtype.names or (), tables, frame, names, recipe=recipe)

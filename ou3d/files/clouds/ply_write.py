@@ -36,7 +36,7 @@ def write(source: Source, target: Path) -> list[str]:
         log.warning("16-bit colour is written as 8-bit, which is what PLY viewers read")
 
     header = ["ply", "format binary_little_endian 1.0"]
-    header += [f"comment {note}" for note in frame_notes(source.frame) + class_notes(source.names)]
+    header += [f"comment {note}" for note in frame_notes(source.frame) + class_notes(source.names, source.recipe)]
     header += [f"element vertex {source.count}"]
     header += [f"property {TYPE_NAMES[code]} {name}" for name, code in types.items()]
     with target.open("wb") as file:
@@ -64,7 +64,9 @@ def rewrite(original: Path, source: Source, target: Path) -> None:
     lines = ["" if line.startswith("comment") and is_class_note(line) else line for line in lines]
     lines[vertex.properties[-1].line] += "".join(f"property {TYPE_NAMES[added[name]]} {name}{ending}" for name in added)
     first_element = next(number for number, line in enumerate(lines) if line.lstrip().startswith("element"))
-    lines[first_element:first_element] = [f"comment {note}{ending}" for note in class_notes(source.names)]
+    lines[first_element:first_element] = [
+        f"comment {note}{ending}" for note in class_notes(source.names, source.recipe)
+    ]
 
     with original.open("rb") as old, target.open("wb") as new:
         new.write("".join(lines).encode(errors="surrogateescape"))

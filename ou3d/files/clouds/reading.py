@@ -67,6 +67,11 @@ def read_labels(path: Path) -> Labels:
     return Labels(table[role[LABEL]].astype(np.uint16), table[role[SCORE]].astype(np.float32), source.names)
 
 
+def read_recipe(path: Path) -> str:
+    """The digest of the inputs and options that a labelled file was made from; empty for any other cloud."""
+    return open_source(Path(path), AS_DECLARED).recipe
+
+
 def read_classification(path: Path, reading: Reading = AS_DECLARED) -> np.ndarray:
     """int32 [N]: the classes that the file came with. A blank becomes -1."""
     source = open_source(Path(path), reading)

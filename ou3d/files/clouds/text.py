@@ -12,7 +12,7 @@ from ou3d.core.errors import UserError
 from ou3d.files.clouds.columns import EXAMPLE, distinct, given_columns, guessed_columns
 from ou3d.files.clouds.fields import BRACKETED, RGB, XYZ, roles
 from ou3d.files.clouds.model import LABEL, SCORE, Reading, Source
-from ou3d.files.clouds.notes import parse_notes
+from ou3d.files.clouds.notes import parse_notes, parse_recipe
 from ou3d.files.clouds.text_layout import FILLER, Layout, is_comment, numbered_lines
 from ou3d.files.clouds.units import find_unit
 
@@ -41,7 +41,7 @@ def read(path: Path, reading: Reading) -> Source:
     stated = [BRACKETED.search(role[axis]) for axis in "xz"]
     unit, vertical_unit = (find_unit(match[1]) if match else None for match in stated)
     frame = replace(frame, unit=frame.unit or unit, vertical_unit=frame.vertical_unit or vertical_unit)
-    return Source.of("text", table, frame, names)
+    return replace(Source.of("text", table, frame, names), recipe=parse_recipe(comments))
 
 
 def _sort_lines(path: Path, layout: Layout) -> tuple[list[str], list[str], int]:

@@ -2,16 +2,14 @@
 
 import importlib
 import logging
-import os
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from ou3d.core.errors import UserError, first_line
-from ou3d.files.atomic import atomic
+from ou3d.core.errors import UserError
+from ou3d.files.atomic import atomic, check_target
 from ou3d.files.clouds import ply_write
 from ou3d.files.clouds.fields import RGB, XYZ, candidates, plain
 from ou3d.files.clouds.model import AS_DECLARED, LABEL, SCORE, Labels, Reading, Source, Table, check_code
@@ -55,7 +53,7 @@ def write_labelled(source: Path, target: Path, labels: Labels, reading: Reading 
             f"{source} has {opened.count:,} points, but the labels are for {len(labels.label):,}; "
             "give the cloud that they were made from"
         )
-    with _written(target) as partial:
+    with atomic(target) as partial:
         if _stays_las(opened, target):
             from ou3d.files.clouds import las_labelled
 
@@ -85,7 +83,7 @@ def write_cloud(
         table |= dict(zip(RGB, rgb.T, strict=True))
     if classification is not None:
         table["classification"] = classification
-    with _written(path) as partial:
+    with atomic(path) as partial:
         _convert(Source.of("arrays", table, Frame.of(parse_crs(crs)) if crs else Frame(unit="metre")), partial)
 
 
@@ -94,26 +92,9 @@ def _check_target(target: Path, source: Path | None = None) -> None:
         raise UserError(f"a cloud cannot be written as {target.name}; end the name in {', '.join(OUTPUT_SUFFIXES)}")
     if target.name.lower().endswith(".copc.laz"):
         log.warning(f"{target.name} will be plain LAZ, without a COPC index")
-    if target.is_dir():
-        raise UserError(f"{target} is a folder; name a file to write")
-    if not target.parent.is_dir():
-        raise UserError(f"the folder {target.parent} does not exist; create it, or write elsewhere")
-    if not os.access(target.parent, os.W_OK | os.X_OK):
-        raise UserError(f"the folder {target.parent} is not writable; write elsewhere")
+    check_target(target)
     if source and source.exists() and target.exists() and target.samefile(source):
         raise UserError(f"{target} is the input; write to another name")
-
-
-@contextmanager
-def _written(target: Path) -> Iterator[Path]:
-    try:
-        with atomic(target) as partial:
-            yield partial
-    except Exception as error:
-        if not isinstance(error, OSError) and type(error).__name__ != "LazrsError":  # lazrs wraps a full disk's error
-            raise
-        cause = getattr(error, "strerror", None) or first_line(error)
-        raise UserError(f"{target} could not be written ({cause}); free some space, or write elsewhere") from error
 
 
 def _convert(source: Source, target: Path) -> None:
@@ -156,4 +137,10 @@ def _with_labels(source: Source, labels: Labels, target: Path) -> Source:
                 table[code_field] = part.recoded(old, _highest_code(old))
             yield table | {LABEL: np.asarray(part.label, np.uint16), SCORE: np.asarray(part.score, np.float32)}
 
-    return replace(source, fields=(*fields, *new_fields, LABEL, SCORE), tables=tables, names=tuple(labels.names))
+    return replace(
+        source,
+        fields=(*fields, *new_fields, LABEL, SCORE),
+        tables=tables,
+        names=tuple(labels.names),
+        recipe=labels.recipe,
+    )

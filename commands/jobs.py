@@ -1,0 +1,130 @@
+"""The conventions that all commands share: finding inputs, naming outputs, and never overwriting by accident."""
+
+import sys
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import typer
+
+from ou3d.core.errors import UserError
+from ou3d.files.atomic import check_target
+from ou3d.settings import Writing
+
+from .console import complain
+
+if TYPE_CHECKING:
+    from ou3d.files.stage import Recipe, StageWriter
+
+
+@dataclass(frozen=True)
+class Job:
+    name: str  # of the output, when -o does not give one
+    inputs: Sequence[Path]
+    write: Callable[[Path], None]
+    is_current: Callable[[Path], bool] = lambda path: False  # an existing output has the same inputs and options
+    check: Callable[[Path], None] = check_target
+    name_in_folder: str | None = None  # when -o is a folder, if it differs
+
+
+def input_paths(given: Sequence[str], suffixes: Sequence[str] = ()) -> list[Path]:
+    """Paths as given, with - replaced by the lines of stdin, and a folder by its files with one of `suffixes`."""
+    paths: list[Path] = []
+    for name in given:
+        names = [line for line in sys.stdin.read().splitlines() if line.strip()] if name == "-" else [name]
+        if not names:
+            raise UserError("no path came on stdin; see the error of the command before this one in the pipe")
+        for path in map(Path, names):
+            if suffixes and path.is_dir():
+                found = [file for file in path.iterdir() if file.suffix.lower() in suffixes and file.name[0] != "."]
+                if not found:
+                    raise UserError(f"the folder {path} has no {' '.join(suffixes)} file; give one that has")
+                paths += sorted(found)
+            else:
+                paths.append(path)
+    return paths
+
+
+def run_each(sources: Sequence[Path], writing: Writing, plan: Callable[[Path], Job]) -> None:
+    """Plan and check every job before any work. A bad input is named, and the others are still finished."""
+    failed = False
+
+    def attempt(step: Callable, *arguments: object) -> object:
+        nonlocal failed
+        try:
+            return step(*arguments)
+        except UserError as error:
+            failed = True
+            source = str(arguments[0])
+            complain(error if len(sources) == 1 or Path(source).name in str(error) else f"{source}: {error}")
+            return None
+
+    def finish(_: Path, job: Job, target: Path) -> None:
+        if _is_due(job, target, writing):
+            job.write(target)
+        print(target, flush=True)
+
+    jobs = [(source, job) for source in sources if isinstance(job := attempt(plan, source), Job)]
+    targets = _targets([job for _, job in jobs], writing.output, several=len(sources) > 1)
+    for (source, job), target in zip(jobs, targets, strict=True):
+        attempt(finish, source, job, target)
+    if failed:
+        raise typer.Exit(1)
+
+
+def run_one(job: Job, writing: Writing) -> None:
+    run_each([Path(job.name)], writing, lambda _: job)
+
+
+def stage_job(recipe: "Recipe", fill: Callable[["StageWriter"], None]) -> Job:
+    from ou3d.files.stage import Stage, create_stage
+
+    def write(path: Path) -> None:
+        with create_stage(path, recipe) as writer:
+            fill(writer)
+
+    links = [*recipe.parents, *filter(None, [recipe.cloud])]
+    name = f"{stem(recipe.cloud.path)}.{recipe.kind}.h5" if recipe.cloud else f"{recipe.kind}.h5"
+    return Job(
+        name, [link.path for link in links], write, lambda path: Stage(path).recipe.fingerprint == recipe.fingerprint
+    )
+
+
+def stem(cloud: Path) -> str:
+    return cloud.stem.removesuffix(".copc").removesuffix(".pcd")
+
+
+def _targets(jobs: list[Job], output: Path | None, several: bool) -> list[Path]:
+    folder = output if output and (several or output.is_dir() or not output.suffix) else None
+    if folder:
+        targets = [folder / (job.name_in_folder or job.name) for job in jobs]
+    else:
+        targets = [output or Path(job.name) for job in jobs]
+    for target, count in Counter(targets).items():
+        if count > 1:
+            raise UserError(f"{count} inputs would all be written to {target}; rename them, or run them apart")
+    identities = {_identity(path) for job in jobs for path in job.inputs} - {None}
+    for target in targets:
+        if _identity(target) in identities:
+            raise UserError(f"{target} is an input; write somewhere else with -o")
+    if folder and jobs:
+        if not folder.is_dir() and (folder.exists() or folder.suffix == targets[0].suffix):
+            raise UserError(f"several inputs give several outputs, so -o must be a folder, not {folder}")
+        folder.mkdir(parents=True, exist_ok=True)
+    return targets
+
+
+def _identity(path: Path) -> tuple[int, int] | None:
+    return (path.stat().st_dev, path.stat().st_ino) if path.exists() else None
+
+
+def _is_due(job: Job, target: Path, writing: Writing) -> bool:
+    if target.is_file() and writing.skip_existing and job.is_current(target):
+        return False
+    if target.is_file() and not writing.overwrite:
+        cause = "was made from other inputs or options" if writing.skip_existing else "exists"
+        raise UserError(f"{target} {cause}; replace it with --overwrite, or choose another name with -o")
+    job.check(target)
+    return True

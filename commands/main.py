@@ -1,0 +1,71 @@
+"""The `ou3d` command. Its verbs import what they need only when they run, so that help is instant."""
+
+import importlib
+import os
+import signal
+import sys
+from typing import Annotated
+
+import typer
+
+from ou3d.core.errors import UserError
+
+from . import console
+from .options import with_settings
+
+VERBS = (
+    "segment",
+    "prepare",
+    "poses",
+    "render",
+    "masks",
+    "backproject",
+    "fuse",
+    "query",
+    "eval",
+    "info",
+    "sample",
+)
+
+
+def build_app(verbs: tuple[str, ...] = VERBS) -> typer.Typer:
+    app = typer.Typer(rich_markup_mode=None, pretty_exceptions_enable=False, no_args_is_help=True)
+    app.callback()(ou3d)
+    for verb in verbs:
+        app.command(verb)(with_settings(importlib.import_module(f".{verb}", __package__).run))
+    return app
+
+
+def show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(version("ou3d"))
+        raise typer.Exit
+
+
+def ou3d(
+    version: Annotated[bool, typer.Option("--version", callback=show_version, help="Print the version.")] = False,
+) -> None:
+    """Label 3D point clouds from words, with no annotations.
+
+    \b
+    Example:
+      ou3d segment tile.laz -o labelled.laz --classes "ground,vegetation,building,car"
+    """
+
+
+def main() -> None:
+    # Idle threads that spin slow a run many times over when its cores are shared.
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that partial files are removed
+    console.attach()
+    try:
+        build_app()(prog_name="ou3d")
+    except UserError as error:
+        console.complain(error)
+    except OSError as error:
+        console.complain(f"{error}; check that the file is there, may be used, and has room")
+    except MemoryError:
+        console.complain("out of memory; cut the cloud up with `ou3d tile`, or ask for more")
+    sys.exit(1)

@@ -1,0 +1,12 @@
+"""Long loops say how far they are through `track`. The library shows nothing; a front end sets `display`."""
+
+from collections.abc import Callable, Iterable
+from typing import TypeVar
+
+Item = TypeVar("Item")
+
+display: Callable[[Iterable, str, int], Iterable] | None = None
+
+
+def track(items: Iterable[Item], what: str, total: int) -> Iterable[Item]:
+    return display(items, what, total) if display else items

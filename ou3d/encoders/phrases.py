@@ -1,0 +1,62 @@
+"""Phrases as vectors. They are cached on disk, so that a phrase seen before needs no model, nor even torch."""
+
+import hashlib
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from ou3d.core.devices import pick_device
+from ou3d.core.errors import UserError
+from ou3d.core.hub import Space, cache_folder
+from ou3d.core.progress import track
+from ou3d.core.vectors import unit
+from ou3d.encoders import family
+from ou3d.files.atomic import atomic
+
+TEMPLATES = ("{}", "a photo of {}.", "an aerial view of {}.")
+
+
+class Phrases:
+    def __init__(self, space: Space, device: str = "auto", model: str | None = None) -> None:
+        """`model` says where the space's model is now, if it has moved."""
+        self.space, self.device, self.model = space, device, model or space.model
+        self.known: dict[str, np.ndarray] = {}
+        if model:
+            space.require(Space.of(model))
+
+    def __call__(self, phrases: Sequence[str]) -> np.ndarray:
+        """Unit vectors, float32 [phrases, width]."""
+        phrases = [" ".join(phrase.lower().replace("_", " ").split()) for phrase in phrases]
+        new = [phrase for phrase in dict.fromkeys(phrases) if not self._recall(phrase)]
+        for phrase in track(new, "phrases", len(new)):
+            # One phrase a batch: in bf16, its company would change its last digits, and so a few labels.
+            self.known[phrase] = unit(unit(self._encode([template.format(phrase) for template in TEMPLATES])).mean(0))
+            with suppress(OSError, UserError):  # a read-only home costs only time
+                self._path(phrase).parent.mkdir(parents=True, exist_ok=True)
+                with atomic(self._path(phrase)) as partial:
+                    np.save(partial, self.known[phrase])
+        return np.stack([self.known[phrase] for phrase in phrases])
+
+    def release(self) -> None:
+        """Free the text tower's memory; it loads again if a new phrase needs it."""
+        vars(self).pop("_encode", None)
+
+    @cached_property
+    def _encode(self) -> Callable[[list[str]], np.ndarray]:
+        self.space.require(Space.of(self.model))
+        if not hasattr(module := family(self.model), "Text"):
+            raise UserError(f"{self.model} does not read text; make the features with a vision-language --model")
+        return module.Text(self.model, pick_device(self.device))
+
+    def _recall(self, phrase: str) -> bool:
+        if phrase not in self.known:
+            with suppress(OSError, ValueError, EOFError):
+                self.known[phrase] = np.load(self._path(phrase))
+        return phrase in self.known
+
+    def _path(self, phrase: str) -> Path:
+        name = hashlib.sha256(repr((TEMPLATES, phrase)).encode()).hexdigest()[:32]
+        return cache_folder() / "phrases" / self.space.identity / f"{name}.npy"

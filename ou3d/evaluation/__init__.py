@@ -1,0 +1,1 @@
+"""Scoring labels against ground truth, which nothing else reads."""

@@ -1,0 +1,103 @@
+"""What the stages hand to one another, in memory and, under the same names, in HDF5.
+
+Lengths are metres. Coordinates are measured from the survey's origin, with Z up. A camera's x runs to the right,
+y down and z forward; the pixel (0, 0) covers u and v from 0 to 1.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from ou3d.core.hub import Space
+
+
+@dataclass(frozen=True)
+class Survey:
+    """What is decided once for a whole run, so that every part of it is seen alike."""
+
+    kind: str  # aerial, street or indoor
+    origin: tuple[float, float, float]  # in the cloud's frame, as metres; anchors the voxel and window grids
+    voxel: float  # close to the spacing of the points
+    intensity_range: tuple[float, float]  # the values taken as darkest and brightest
+
+
+@dataclass(frozen=True)
+class Scene:
+    """A cloud thinned to voxels, measured and cut into superpoints."""
+
+    survey: Survey
+    voxel_of_point: np.ndarray  # int32 [points in the file]; -1 for unusable points
+    xyz: np.ndarray  # float32 [voxels, 3]
+    rgb: np.ndarray  # uint8 [voxels, 3]
+    painted: bool  # the cloud had no colour, so rgb is made from its geometry
+    superpoints: np.ndarray  # int32 [3, voxels]: nested grains, parts and wholes
+    traits: dict[str, np.ndarray]  # float16 [grains] each: height, top, foliage, slope, roof, deck, intensity, green
+    contacts: csr_array  # float32 [grains, grains]: how much each touches, and resembles, the next
+    looks: np.ndarray  # float32 [parts, 12]: appearance and place, scaled so that look-alikes lie within about 1
+    peers: csr_array  # float32 [parts, parts]: weights, summing to 1, over each part's look-alikes
+
+
+@dataclass(frozen=True)
+class Camera:
+    """A pinhole or orthographic camera."""
+
+    rotation: np.ndarray  # [3, 3], from the scene's axes to the camera's
+    position: np.ndarray  # [3]
+    focal: float  # pixels; for an orthographic camera, pixels per metre
+    width: int  # pixels
+    height: int  # pixels
+    orthographic: bool
+    resolution: float  # metres per pixel at what the camera is aimed at
+    weight: float  # of this view's features beside those of others
+
+
+@dataclass(frozen=True)
+class View:
+    """A picture of a scene."""
+
+    camera: Camera
+    rgb: np.ndarray  # uint8 [height, width, 3]
+    depth: np.ndarray  # float32 [height, width], along the camera's z; infinite where nothing is
+    index: np.ndarray  # int32 [height, width], the voxel shown; -1 where nothing is
+
+
+@dataclass(frozen=True)
+class Masks:
+    """The regions of one view, and a feature for each."""
+
+    region: np.ndarray  # int32 [height, width]; -1 for none
+    features: np.ndarray  # float16 [regions, width of the space], unit length
+    weight: np.ndarray  # float32 [regions]: how far to trust each feature, from its view and its size there
+    level: int | None  # which of the scene's superpoints the regions are, if any
+    superpoint: np.ndarray | None  # int32 [regions]
+
+
+@dataclass(frozen=True)
+class Hits:
+    """The voxels that one view sees, each with the region that it falls in."""
+
+    voxel: np.ndarray  # int32 [hits]
+    region: np.ndarray  # int32 [hits]
+
+
+@dataclass(frozen=True)
+class Features:
+    """A feature for every voxel, factored: voxel v has weights[unit_of_voxel[v]] @ table @ head."""
+
+    space: Space
+    unit_of_voxel: np.ndarray  # int32 [voxels]; the voxels of a unit share their feature
+    weights: csr_array  # float32 [units, rows]
+    table: np.ndarray  # float16 [rows, width of the table]
+    head: np.ndarray | None  # float32 [width of the table, width of the space]
+    seen: np.ndarray  # bool [voxels]; the others borrow their feature from nearby
+    sample: np.ndarray  # bool [voxels]: the balanced sample to train on
+
+
+@dataclass(frozen=True)
+class PointLabels:
+    """The result for each point."""
+
+    label: np.ndarray  # uint16 [points]: 0 for none, i for the i-th class
+    score: np.ndarray  # float32 [points], 0-1
+    height: np.ndarray  # float16 [points], above the ground; some classification codes depend on it

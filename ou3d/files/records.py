@@ -1,0 +1,56 @@
+"""Dataclasses as HDF5 groups: arrays become datasets, plain values attributes, and the rest subgroups."""
+
+import dataclasses
+import types
+import typing
+from typing import Any, TypeVar
+
+import h5py
+import numpy as np
+
+Record = TypeVar("Record")
+
+SPARSE_PARTS = ("data", "indices", "indptr")
+SMALL = 4096  # elements; compressing fewer gains nothing
+
+
+def store(group: h5py.Group, name: str, value: Any) -> None:
+    if dataclasses.is_dataclass(value):
+        value = vars(value)
+    elif hasattr(value, "indptr"):
+        value = {"shape": value.shape, **{part: getattr(value, part) for part in SPARSE_PARTS}}
+    if isinstance(value, dict):
+        subgroup = group.create_group(name, track_order=True)
+        for key, item in value.items():
+            store(subgroup, key, item)
+    elif isinstance(value, np.ndarray):
+        group.create_dataset(name, data=value, **_compression(value))
+    elif value is not None:
+        group.attrs[name] = value
+
+
+def load(group: h5py.Group, name: str, kind: type[Record]) -> Record:
+    return _load(group, name, kind)
+
+
+def _load(group: h5py.Group, name: str, kind: Any) -> Any:
+    if isinstance(kind, types.UnionType):  # X | None
+        return _load(group, name, typing.get_args(kind)[0]) if name in group or name in group.attrs else None
+    if name in group.attrs:
+        value = np.asarray(group.attrs[name]).tolist()
+        return tuple(value) if isinstance(value, list) else value
+    item = group[name]
+    if isinstance(item, h5py.Dataset):
+        return item[()]
+    if typing.get_origin(kind) is dict:
+        return {key: _load(item, key, typing.get_args(kind)[1]) for key in [*item, *item.attrs]}
+    if isinstance(kind, type) and dataclasses.is_dataclass(kind):
+        return kind(**{key: _load(item, key, hint) for key, hint in typing.get_type_hints(kind).items()})
+    return kind(tuple(item[part][()] for part in SPARSE_PARTS), shape=tuple(item.attrs["shape"]))
+
+
+def _compression(array: np.ndarray) -> dict[str, Any]:
+    """Feature vectors hardly compress, and trying would take most of the time that writing them does."""
+    if array.size < SMALL or (array.dtype == np.float16 and array.ndim == 2):
+        return {}
+    return {"compression": "gzip", "compression_opts": 1, "shuffle": True}

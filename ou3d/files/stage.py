@@ -1,0 +1,147 @@
+"""Stage files: HDF5 that records what it is and what it was made from. layouts.py says what each kind holds."""
+
+import json
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+import h5py
+
+from ou3d.core.errors import UserError, first_line
+from ou3d.files import records
+from ou3d.files.atomic import atomic
+from ou3d.files.provenance import CloudLink, Link, digest
+from ou3d.files.records import Record
+from ou3d.settings import Reading
+
+VERSION = 1
+SUFFIXES = (".h5", ".hdf5")
+MADE_BY = {"scene": "prepare", "views": "render", "hits": "backproject", "features": "fuse"}
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """Everything that determines a stage file's content."""
+
+    kind: str
+    cloud: CloudLink | None
+    parents: tuple[Link, ...] = ()
+    options: dict[str, Any] = field(default_factory=dict)  # the seed and the model names among them
+
+    @property
+    def fingerprint(self) -> str:
+        return digest(self.kind, VERSION, self.cloud, self.parents, self.options)
+
+
+def options_of(*settings: Any) -> dict[str, Any]:
+    return {key: value for group in settings for key, value in asdict(group).items()}
+
+
+class Stage:
+    """A stage file to read. It is open only during a read, and never locked, so any number of jobs can share it."""
+
+    def __init__(self, path: Path, *kinds: str) -> None:
+        self.path = path
+        wanted = " or ".join(f"a {kind} file from `ou3d {MADE_BY.get(kind, kind)}`" for kind in kinds)
+        if not path.is_file():
+            raise UserError(f"{path} {'is not a file' if path.exists() else 'does not exist'}; check the path")
+        if not h5py.is_hdf5(path):
+            raise UserError(f"{path} is not an HDF5 file; give {wanted or 'one that ou3d wrote'}")
+        with self._open() as file:
+            header, self.names = dict(file.attrs), set(file)
+        if "ou3d_version" not in header:
+            raise UserError(f"{path} was not written by ou3d; give {wanted or 'one that was'}")
+        if header["ou3d_version"] > VERSION:
+            raise UserError(f"{path} has format version {header['ou3d_version']}; upgrade ou3d to read it")
+        if kinds and header["kind"] not in kinds:
+            raise UserError(f"{path} is a {header['kind']} file; give {wanted}")
+        folder, cloud = path.resolve().parent, json.loads(header["cloud"])
+        self.recipe = Recipe(
+            header["kind"],
+            cloud and CloudLink((folder / cloud["path"]).resolve(), cloud["fingerprint"], Reading(**cloud["reading"])),
+            tuple(Link((folder / it["path"]).resolve(), it["fingerprint"]) for it in json.loads(header["parents"])),
+            json.loads(header["options"]),
+        )
+        self.link = Link(path, header["fingerprint"])
+        self.summary: dict[str, Any] = json.loads(header["summary"])
+
+    @property
+    def cloud(self) -> CloudLink:
+        assert self.recipe.cloud, "only files that belong to one cloud are asked for it"
+        return self.recipe.cloud
+
+    def child(self, kind: str, *settings: Any) -> Recipe:
+        """The recipe of a file made from this one."""
+        return Recipe(kind, self.recipe.cloud, (self.link,), options_of(*settings))
+
+    def holder(self, name: str) -> "Stage":
+        """This file, or the nearest ancestor that has `name`."""
+        if name in self.names:
+            return self
+        link = self.recipe.parents[0]
+        if not link.path.is_file():
+            raise UserError(f"{self.path} needs {link.path}, which is gone; put it back or make it again")
+        parent = Stage(link.path)
+        if parent.link.fingerprint != link.fingerprint:
+            raise UserError(f"{link.path} has changed since {self.path} was made from it; make {self.path.name} again")
+        return parent.holder(name)
+
+    def read(self, name: str, kind: type[Record]) -> Record:
+        with self.holder(name)._open() as file:
+            return records.load(file, name, kind)
+
+    def count(self, name: str) -> int:
+        with self.holder(name)._open() as file:
+            return len(file[name])
+
+    def each(self, name: str, kind: type[Record]) -> Iterator[Record]:
+        """The records of a series, one at a time."""
+        with self.holder(name)._open() as file:
+            for number in range(len(file[name])):
+                yield records.load(file[name], str(number), kind)
+
+    @contextmanager
+    def _open(self) -> Iterator[h5py.File]:
+        try:
+            with h5py.File(self.path, "r", locking=False) as file:
+                yield file
+        except (OSError, KeyError) as error:
+            raise UserError(f"{self.path} is damaged ({first_line(error)}); copy or make it again") from error
+
+
+class StageWriter:
+    def __init__(self, file: h5py.File) -> None:
+        self.file = file
+        self.summary: dict[str, Any] = {}  # what `ou3d info` shows
+
+    def write(self, name: str, record: Any) -> None:
+        records.store(self.file, name, record)
+
+    def write_each(self, name: str, series: Iterable[Any]) -> None:
+        group = self.file.create_group(name)
+        for number, record in enumerate(series):
+            records.store(group, str(number), record)
+        self.summary[name] = len(group)
+
+
+@contextmanager
+def create_stage(path: Path, recipe: Recipe) -> Iterator[StageWriter]:
+    def relative(link: Link) -> dict[str, Any]:
+        return asdict(link) | {"path": os.path.relpath(link.path.resolve(), path.parent.resolve())}
+
+    # Through a Python file, a full disk is an ordinary OSError; HDF5's own driver crashes as it closes.
+    with atomic(path) as partial, partial.open("w+b") as stream, h5py.File(stream, "w") as file:
+        writer = StageWriter(file)
+        yield writer
+        file.attrs.update(
+            ou3d_version=VERSION,
+            kind=recipe.kind,
+            fingerprint=recipe.fingerprint,
+            cloud=json.dumps(recipe.cloud and relative(recipe.cloud)),
+            parents=json.dumps([relative(parent) for parent in recipe.parents]),
+            options=json.dumps(recipe.options, default=str),
+            summary=json.dumps(writer.summary),
+        )

@@ -1,0 +1,72 @@
+"""Which places look alike: what superpoints are cut by, and what labels are smoothed along."""
+
+import numpy as np
+from scipy import sparse
+from scipy.spatial import cKDTree
+from scipy.special import expit
+
+from ou3d.core.devices import cpu_count
+from ou3d.geometry.groups import group_mean
+from ou3d.geometry.shape import Shape, diffuse
+from ou3d.geometry.traits import ON_GROUND
+
+PEERS = 32
+PEER_CONTRAST, PEER_REACH = 0.3, 40.0  # differences in appearance, and metres, at which likeness fades
+CONTACT_CONTRAST = 3.0
+
+
+def appearance(
+    shape: Shape, height: np.ndarray, foliage: np.ndarray, rgb: np.ndarray, intensity: np.ndarray | None
+) -> np.ndarray:
+    """Float32 [N, 10], scaled so that a difference of 1 suggests different things. Column 0 is being off the ground."""
+    raised = height > ON_GROUND
+    red, green, blue = rgb.T
+    reflectance = 0 * height if intensity is None else diffuse(intensity, shape.neighbours, raised, 1)
+    columns = [
+        3 * expit((height - ON_GROUND) / 0.03),
+        np.log1p(np.maximum(height, 0)),
+        1.5 * foliage,
+        *(0.5 * raised * (1 - foliage) * shape.normal.T),  # the normals of leaves are noise
+        np.sqrt((red + green + blue) / 3) / 2.5,
+        (red - green) / 20,
+        (green - blue) / 25,
+        1.5 * ~raised * reflectance,
+    ]
+    return np.stack(columns, axis=1, dtype=np.float32)
+
+
+def contacts(grain: np.ndarray, neighbours: np.ndarray, appearance: np.ndarray) -> sparse.csr_array:
+    """The share of each grain's border that each other grain holds, lessened by how unlike they are."""
+    look = group_mean(grain, appearance)
+    beside = grain[neighbours[:, 1::2]]
+    point, column = np.nonzero(beside != grain[:, None])
+    border = sparse.csr_array(
+        (np.ones(len(point), np.float32), (grain[point], beside[point, column])), (len(look),) * 2
+    )
+    border = (border + border.T).tocoo()
+    difference = look[border.row] - look[border.col]
+    likeness = np.exp(-0.5 * (difference**2).sum(1) / CONTACT_CONTRAST**2) * (np.abs(difference[:, 0]) < 1.5)
+    alike = np.bincount(border.row, border.data * (likeness + 0.2), len(look))
+    # Shares in steps of 1/64 label no differently, and store in a third of the space.
+    share = np.round(64 * border.data * likeness / alike[border.row]).astype(np.float32) / 64
+    graph = sparse.csr_array((share, (border.row, border.col)), border.shape)
+    graph.eliminate_zeros()
+    return graph
+
+
+def looks(part: np.ndarray, xyz: np.ndarray, appearance: np.ndarray) -> np.ndarray:
+    return np.hstack([group_mean(part, appearance) / PEER_CONTRAST, group_mean(part, xyz[:, :2]) / PEER_REACH])
+
+
+def peers(looks: np.ndarray, size: np.ndarray) -> sparse.csr_array:
+    """Weights over each part's nearest look-alikes, itself included; larger parts count for more."""
+    count = min(PEERS, len(looks))
+    distance, peer = cKDTree(looks).query(looks, range(1, count + 1), workers=cpu_count())
+    weight = np.exp(-0.5 * distance**2) * np.sqrt(size[peer])
+    weight[weight < 0.02 * weight.max(1, keepdims=True)] = 0
+    weight = (weight / weight.sum(1, keepdims=True)).astype(np.float16).astype(np.float32)
+    starts = np.arange(len(looks) + 1, dtype=np.int32) * count
+    graph = sparse.csr_array((weight.ravel(), peer.astype(np.int32).ravel(), starts), (len(looks),) * 2)
+    graph.eliminate_zeros()
+    graph.sort_indices()
+    return graph

@@ -1,0 +1,25 @@
+"""Points in metres, with what else about them helps to tell what they are."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ou3d.files.clouds import Cloud
+
+
+@dataclass(frozen=True)
+class Points:
+    xyz: np.ndarray  # float64 [N, 3], metres, Z up
+    usable: np.ndarray  # bool [N]
+    rgb: np.ndarray | None = None  # uint8 [N, 3]
+    intensity: np.ndarray | None = None  # [N]
+    echo: np.ndarray | None = None  # bool [N]: the pulse came back again from further on
+
+    @classmethod
+    def of(cls, cloud: Cloud, metres: np.ndarray) -> "Points":
+        """Only these fields are ever looked at; in particular, not the classes that a cloud came with."""
+        echo = None
+        if cloud.return_number is not None and cloud.number_of_returns is not None:
+            echo = (cloud.return_number > 0) & (cloud.return_number < cloud.number_of_returns)
+        usable = cloud.usable & (np.abs(metres) < 1e9).all(axis=1)  # beyond that, numbers stand for "no data"
+        return cls(metres, usable, cloud.rgb, cloud.intensity, echo if echo is not None and echo.any() else None)

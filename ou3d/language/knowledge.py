@@ -1,0 +1,71 @@
+"""The built-in concepts, and which of them a phrase means."""
+
+import tomllib
+from dataclasses import dataclass
+from importlib import resources
+
+import numpy as np
+
+from ou3d.core.vectors import unit
+from ou3d.encoders.phrases import Phrases
+from ou3d.language.expectations import Expectations, parse_expectations
+from ou3d.language.scheme import plain_name
+
+# Cosines between phrases, once the mean of all known words is taken off both.
+UNRELATED, RELATED, SAME = 0.35, 0.45, 0.7
+
+
+@dataclass(frozen=True)
+class Concept:
+    name: str
+    words: tuple[str, ...]
+    kinds: tuple[str, ...]
+    within: tuple[str, ...]
+    abstract: bool
+    expectations: Expectations
+
+
+@dataclass(frozen=True)
+class Meaning:
+    concept: Concept
+    word: str  # the concept's word or kind that is closest to the phrase
+    similarity: float
+    narrower: bool  # the phrase is only some of the concept: a church among buildings, a red car among cars
+
+    @property
+    def trust(self) -> float:
+        """0 to 1: how far the concept's expectations apply to the phrase."""
+        return float(np.clip((self.similarity - UNRELATED) / (RELATED - UNRELATED), 0, 1))
+
+
+def read_concepts(scene_kind: str) -> list[Concept]:
+    file = "indoors.toml" if scene_kind == "indoor" else "outdoors.toml"
+    entries = tomllib.loads((resources.files(__package__) / file).read_text("utf-8"))
+
+    def expectations(name: str) -> Expectations:
+        inherited = expectations(entries[name]["like"]) if "like" in entries[name] else {}
+        return inherited | parse_expectations(entries[name], f"{file}, {name}")
+
+    def concept(name: str) -> Concept:
+        words, kinds, within = (tuple(entries[name].get(key, ())) for key in ("words", "kinds", "within"))
+        return Concept(name, words, kinds, within, entries[name].get("abstract", False), expectations(name))
+
+    return [concept(name) for name in entries]
+
+
+class Knowledge:
+    def __init__(self, phrases: Phrases, scene_kind: str) -> None:
+        self.phrases, self.concepts = phrases, read_concepts(scene_kind)
+        self.entries = [(concept, word) for concept in self.concepts for word in (*concept.words, *concept.kinds)]
+        vectors = phrases([word for _, word in self.entries])
+        self.centre = vectors.mean(0)  # what all phrases share says nothing about any one
+        self.centred = unit(vectors - self.centre)
+
+    def meaning(self, phrase: str) -> Meaning:
+        similarity = self.centred @ unit(self.phrases([phrase])[0] - self.centre)
+        concept, word = self.entries[similarity.argmax()]
+        qualified = similarity.max() < SAME and plain_name(phrase).removesuffix("s").endswith(f" {word}")
+        return Meaning(concept, word, float(similarity.max()), qualified or word in concept.kinds)
+
+    def vector(self, words: tuple[str, ...]) -> np.ndarray:
+        return unit(self.phrases(words).mean(0))

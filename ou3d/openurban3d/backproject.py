@@ -1,0 +1,20 @@
+"""Which voxels each region sees (III-C2)."""
+
+import numpy as np
+import torch
+
+from ou3d.files.layouts import Hits, Masks, Scene, View
+from ou3d.views.projection import Projector
+
+
+def backproject(scene: Scene, project: Projector, view: View, masks: Masks) -> Hits:
+    projected = project(view.camera)
+    visible = projected.visible(torch.from_numpy(view.depth).to(project.device))
+    voxel, pixel = (values[visible].cpu().numpy() for values in (projected.point, projected.pixel))
+    region = masks.region.ravel()[pixel]
+    kept = region >= 0
+    kept[kept] = masks.weight[region[kept]] > 0
+    if masks.level is not None and masks.superpoint is not None:
+        # Splats spill over edges, but a superpoint's members are known.
+        kept[kept] = scene.superpoints[masks.level][voxel[kept]] == masks.superpoint[region[kept]]
+    return Hits(voxel[kept].astype(np.int32), region[kept])

@@ -1,0 +1,95 @@
+"""One feature per place from many views (III-D)."""
+
+import logging
+from collections.abc import Iterable
+
+import numpy as np
+from scipy import sparse
+from scipy.spatial import cKDTree
+
+from ou3d.core.errors import UserError
+from ou3d.core.hub import Space
+from ou3d.core.vectors import unit
+from ou3d.files.layouts import Features, Hits, Masks, Scene
+from ou3d.settings import Fusing
+
+log = logging.getLogger(__name__)
+
+
+def fuse(scene: Scene, space: Space, pairs: Iterable[tuple[Masks, Hits]], fusing: Fusing) -> Features:
+    """Eq. 15 over all hits, and eqs. 12-14 as a sample to train on. Balancing would only starve a query."""
+    pool = _PerVoxel(scene) if fusing.preset == "paper" else _PerPart(scene)
+    seen, sample = np.zeros((2, len(scene.xyz)), bool)
+    random = np.random.default_rng(fusing.seed)
+    for masks, hits in pairs:
+        if len(hits.voxel):
+            pool.add(masks, hits)
+            seen[hits.voxel] = True
+            sample[hits.voxel[balanced_sample(hits.region, fusing, random)]] = True
+    if not seen.any():
+        raise UserError("no view sees any point of the cloud; check that the cameras belong to it, and --unit and --up")
+    return Features(space, *pool.factors(seen), None, seen, sample)
+
+
+def report_coverage(scene: Scene, seen: np.ndarray) -> float:
+    share = float(np.append(seen, False)[scene.voxel_of_point].mean())
+    log.info(f"the views see {share:.1%} of the points")
+    return share
+
+
+def balanced_sample(region: np.ndarray, fusing: Fusing, random: np.random.Generator) -> np.ndarray:
+    """Indices of at most τ hits from each region, where τ is the mean size of the k smallest."""
+    size = np.bincount(region)
+    tau = max(round(np.sort(size[size > 0])[: fusing.smallest_masks].mean()), fusing.least_sample)
+    order = np.argsort(region + random.random(len(region)))
+    return order[np.arange(len(region)) - (np.cumsum(size) - size)[region[order]] < tau]
+
+
+class _PerVoxel:
+    """The paper's mean over views, kept as weights on the regions' own features."""
+
+    def __init__(self, scene: Scene) -> None:
+        self.xyz = scene.xyz
+        self.blocks: list[sparse.coo_array] = []
+        self.tables: list[np.ndarray] = []
+
+    def add(self, masks: Masks, hits: Hits) -> None:
+        ones = np.ones(len(hits.voxel), np.float32)
+        self.blocks.append(sparse.coo_array((ones, (hits.voxel, hits.region)), (len(self.xyz), len(masks.features))))
+        self.tables.append(masks.features)
+
+    def factors(self, seen: np.ndarray) -> tuple[np.ndarray, sparse.csr_array, np.ndarray]:
+        weights = sparse.hstack(self.blocks, "csr")[seen]
+        views = np.diff(weights.indptr)
+        weights.data /= np.repeat(views, views)
+        return _nearest_seen(self.xyz, seen), weights, np.concatenate(self.tables)
+
+
+class _PerPart:
+    """The mean for a whole superpoint. A view counts by its regions' weights, however many voxels it sees."""
+
+    def __init__(self, scene: Scene) -> None:
+        self.part, self.looks = scene.superpoints[1], scene.looks
+        self.sums = np.zeros((len(self.looks), 0), np.float32)
+
+    def add(self, masks: Masks, hits: Hits) -> None:
+        if not self.sums.size:
+            self.sums = np.zeros((len(self.looks), masks.features.shape[1]), np.float32)
+        parts, local, count = np.unique(self.part[hits.voxel], return_inverse=True, return_counts=True)
+        share = (masks.weight[hits.region] / count[local]).astype(np.float32)
+        mix = sparse.csr_array((share, (local, hits.region)), (len(parts), len(masks.features)))
+        self.sums[parts] += mix @ masks.features.astype(np.float32)
+
+    def factors(self, seen: np.ndarray) -> tuple[np.ndarray, sparse.csr_array, np.ndarray]:
+        # Ground under a tree borrows from the ground beside it, not from the tree.
+        seen = np.bincount(self.part, seen) > 0
+        weights = sparse.eye_array(seen.sum(), dtype=np.float32, format="csr")
+        return _nearest_seen(self.looks, seen)[self.part], weights, unit(self.sums[seen]).astype(np.float16)
+
+
+def _nearest_seen(places: np.ndarray, seen: np.ndarray) -> np.ndarray:
+    """For each place, the rank among the seen ones of itself or else of the nearest."""
+    rank = np.cumsum(seen, dtype=np.int32) - 1
+    if not seen.all():
+        rank[~seen] = cKDTree(places[seen], balanced_tree=False).query(places[~seen])[1]
+    return rank

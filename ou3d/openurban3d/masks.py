@@ -1,0 +1,66 @@
+"""Regions of a view and a feature for each (III-C1), from one encoder pass per window."""
+
+import numpy as np
+import torch
+from scipy import sparse
+
+from ou3d.core.vectors import unit
+from ou3d.encoders import family
+from ou3d.encoders.vision import VisionEncoder
+from ou3d.files.layouts import Masks, Scene, View
+from ou3d.settings import Masking
+from ou3d.views.plan import WINDOW
+
+EMPTIEST = 0.01  # share of a window that regions must cover for it to be encoded
+HALF_TRUSTED = 0.2  # patches: a region of this size counts half, as its feature is mostly its surroundings'
+COARSE = 3.0  # voxels per pixel, from which parts are too small to tell apart and wholes are the regions
+
+
+class Masker:
+    """Holds the models, which load once however many scenes follow."""
+
+    def __init__(self, masking: Masking, device: torch.device) -> None:
+        self.encoder: VisionEncoder = family(masking.model).Vision(masking.model, device)
+
+    def __call__(self, scene: Scene, view: View) -> Masks:
+        level = 2 if view.camera.resolution > COARSE * scene.survey.voxel else 1
+        region, superpoint = _renumber(np.where(view.index >= 0, scene.superpoints[level][view.index], -1))
+        features, patches = pool_regions(self.encoder, view.rgb, region)
+        return Masks(region, features, view.camera.weight * patches / (patches + HALF_TRUSTED), level, superpoint)
+
+
+def pool_regions(encoder: VisionEncoder, rgb: np.ndarray, region: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each region's feature, from patches weighted by how much of them it covers; and its size in patches."""
+    images, regions = _windows(rgb, 128), _windows(region, -1)
+    covered = (regions >= 0).mean(axis=(1, 2))
+    busy = np.flatnonzero((covered > 0) & (covered >= min(EMPTIEST, covered.max())))
+    line = np.arange(WINDOW) * encoder.grid // WINDOW
+    patch_of_pixel, per_window = line[:, None] * encoder.grid + line, encoder.grid**2
+    count, batch = region.max() + 1, 128 if encoder.device.type == "cuda" else 8
+    sums, patches = np.zeros((count, encoder.width), np.float32), np.zeros(count, np.float32)
+    for start in range(0, len(busy), batch):
+        chosen = busy[start : start + batch]
+        local, present = _renumber(regions[chosen])
+        inside = local >= 0
+        patch = (patch_of_pixel + per_window * np.arange(len(chosen))[:, None, None])[inside]
+        share = np.full(len(patch), per_window / WINDOW**2, np.float32)
+        cover = sparse.csr_array((share, (local[inside], patch)), (len(present), per_window * len(chosen)))
+        sums[present] += encoder.pool(images[chosen], cover)
+        patches[present] += cover.sum(axis=1)
+    return unit(sums).astype(np.float16), patches
+
+
+def _windows(image: np.ndarray, fill: int) -> np.ndarray:
+    """[H, W, ...] cut into [windows, WINDOW, WINDOW, ...], padded on the right and below."""
+    padding = [(0, -side % WINDOW) for side in image.shape[:2]] + [(0, 0)] * (image.ndim - 2)
+    rows = np.pad(image, padding, constant_values=fill)
+    rows = rows.reshape(len(rows) // WINDOW, WINDOW, -1, WINDOW, *image.shape[2:])
+    return rows.swapaxes(1, 2).reshape(-1, WINDOW, WINDOW, *image.shape[2:])
+
+
+def _renumber(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Labels renumbered from 0 with -1 kept, and the old label of each new one."""
+    present = np.flatnonzero(np.bincount(labels.ravel() + 1)[1:]).astype(np.int32)
+    number = np.full(labels.max() + 2, -1, np.int32)
+    number[present] = np.arange(len(present))
+    return number[labels], present

@@ -1,0 +1,116 @@
+"""Every choice that affects a result, with its default. The command line builds its options from these classes."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+from ou3d.core.errors import UserError
+
+DEFAULT_MODEL = "google/siglip2-base-patch16-224"
+Preset = Literal["best", "paper"]
+
+
+def setting(default: Any, help: str, **option: Any) -> Any:
+    """A field with its help text, and any of typer's `min`, `max` and `metavar`."""
+    return field(default=default, metadata={"help": help, **option})
+
+
+def preset_setting() -> Any:
+    return setting("best", "What measures best, or the paper's own recipe.")
+
+
+def seed_setting() -> Any:
+    return setting(0, "Seed for everything random.", min=0, max=2**32 - 1)
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What the user says about a file. It wins over what the file says about itself."""
+
+    unit: str | None = setting(None, "Unit of the coordinates: metre, foot, us-foot, centimetre or millimetre.")
+    crs: str | None = setting(None, "Coordinate system, as a code such as EPSG:2154 or as WKT.")
+    columns: str | None = setting(None, "Columns of a text file or array, such as x,y,z,_,red,green,blue.")
+    density: float | None = setting(None, "Points per m² to sample from a mesh.")
+    up: Literal["y", "z"] | None = setting(None, "The axis that points up (z, unless the format says y).")
+
+    def __post_init__(self) -> None:
+        if self.unit is not None:
+            from ou3d.files.clouds.units import unit_name
+
+            unit_name(self.unit)
+        if self.up not in (None, "y", "z"):
+            raise UserError(f"{self.up!r} cannot be the upward axis; give --up z or --up y")
+        if self.density is not None and not 0 < self.density < float("inf"):
+            raise UserError(f"a density of {self.density} gives no points; give a positive --density")
+
+
+@dataclass(frozen=True)
+class Preparing:
+    scene: Literal["aerial", "street", "indoor"] = setting(
+        "aerial", "Seen from above, scanned from a vehicle, or the inside of a building."
+    )
+
+
+@dataclass(frozen=True)
+class Planning:
+    preset: Preset = preset_setting()
+    resolution: float | None = setting(
+        None, "Finest ground resolution in metres per pixel (by default, from the point spacing).", min=0.002, max=50
+    )
+    grid: int = setting(4, "Paper's K: local orbits on a side.", min=1, max=32)
+    angle: float = setting(90.0, "Paper's A: degrees between cameras on an orbit.", min=5, max=360)
+    radius: float = setting(0.5, "Paper's R: the smaller, the wider and more oblique a local orbit.", min=0.05, max=100)
+    aim: Literal["ground", "midway"] = setting("ground", "Where local orbits look: the ground, or half their height.")
+    anchors: Literal["grid", "centres"] = setting("grid", "Local orbits on the paper's grid, or over cell centres.")
+    image_size: int = setting(448, "Pixels on a side of an orbit's view.", min=32, max=8192)
+    seed: int = seed_setting()
+
+
+@dataclass(frozen=True)
+class Masking:
+    model: str = setting(DEFAULT_MODEL, "Image encoder: a Hugging Face name or a folder.")
+    regions: Literal["superpoints", "sam"] = setting(
+        "superpoints", "The cloud's superpoints, or Segment Anything's automatic masks (far slower)."
+    )
+
+
+@dataclass(frozen=True)
+class Fusing:
+    preset: Preset = preset_setting()
+    smallest_masks: int = setting(5, "Paper's k: the smallest masks of a view, which set the sample size τ.", min=1)
+    least_sample: int = setting(32, "Floor on τ, in points per mask.", min=1)
+    seed: int = seed_setting()
+
+
+@dataclass(frozen=True)
+class Wording:
+    classes: str | None = setting(None, 'Phrases separated by commas, such as "road,tree,red car".')
+    scheme: str | None = setting(None, "A TOML file of classes, or a built-in: asprs, sensaturban or sum.")
+    find: str | None = setting(None, "Mark only this thing (or these, separated by commas); the rest stays 0.")
+
+
+@dataclass(frozen=True)
+class Querying:
+    preset: Preset = preset_setting()
+    priors: bool = setting(True, "Use knowledge of geometry and words, and smooth between similar places.")
+    min_score: float | None = setting(
+        None, "Leave points that score lower at label 0 (default 0, or 0.5 with --find).", min=0, max=1
+    )
+
+
+@dataclass(frozen=True)
+class Recoding:
+    set_classification: bool = setting(False, "Also write the scheme's codes into the classification field.")
+    keep: str | None = setting(None, "Existing classification codes to leave alone, such as 2,7.")
+
+
+@dataclass(frozen=True)
+class Computing:
+    device: Literal["auto", "cpu", "cuda"] = setting("auto", "Where to render and run networks.")
+
+
+@dataclass(frozen=True)
+class Writing:
+    output: Path | None = setting(None, "File to write, or a folder for several inputs.", flags=("-o", "--output"))
+    overwrite: bool = setting(False, "Replace an existing output.")
+    skip_existing: bool = setting(False, "Keep an existing output that was made from the same inputs and options.")

@@ -1,0 +1,78 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from ou3d.files.clouds import write_cloud
+from ou3d.geometry.points import Points
+from ou3d.geometry.prepare import prepare
+from ou3d.geometry.survey import measure_survey
+from ou3d.town import generate_town
+
+os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+
+
+@pytest.fixture(scope="session")
+def ou3d():
+    """Runs the real command, and returns what it printed. With `fails`, returns its one line of error instead."""
+
+    def run(*arguments, stdin="", cwd=None, fails=False, env=None):
+        command = [sys.executable, "-m", "ou3d", *map(str, arguments)]
+        done = subprocess.run(
+            command, input=stdin, capture_output=True, text=True, cwd=cwd, env={**os.environ, **(env or {})}
+        )
+        assert "Traceback" not in done.stderr, done.stderr
+        assert bool(done.returncode) == fails, done.stderr
+        if not fails:
+            return done.stdout
+        (error,) = [line for line in done.stderr.splitlines() if "error:" in line.lower()]
+        return error
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def town():
+    """Coordinates, colours and ASPRS codes."""
+    return generate_town(60)
+
+
+@pytest.fixture(scope="session")
+def town_file(town, tmp_path_factory):
+    path = tmp_path_factory.mktemp("town") / "town.laz"
+    write_cloud(path, *town)
+    return path
+
+
+@pytest.fixture(scope="session")
+def scene_of():
+    def make(xyz, rgb=None, kind="aerial"):
+        points = Points(xyz, np.isfinite(xyz).all(axis=1), rgb)
+        return prepare(points, measure_survey(points, kind))
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def scene(town, scene_of):
+    return scene_of(*town[:2])
+
+
+@pytest.fixture(scope="session")
+def chain(ou3d, town_file, tmp_path_factory):
+    """A folder with town.views.h5, town.masks.h5, town.hits.h5 and town.features.h5, from the real model."""
+    folder = tmp_path_factory.mktemp("chain")
+    printed = ou3d("render", town_file, cwd=folder)
+    for stage in ("masks", "backproject", "fuse"):
+        printed = ou3d(stage, "-", stdin=printed, cwd=folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    if not os.environ.get("OU3D_TEST_DATA"):
+        pytest.skip("OU3D_TEST_DATA is not set")
+    return Path(os.environ["OU3D_TEST_DATA"])
