@@ -15,15 +15,27 @@ from .options import with_settings
 
 VERBS = (
     "segment",
+    "preview",
+    "view",
+    "export",
     "prepare",
     "poses",
     "render",
+    "photos",
     "masks",
     "backproject",
     "fuse",
+    "distill",
+    "embed",
     "query",
+    "bank",
+    "cluster",
+    "train",
     "eval",
+    "tile",
+    "merge",
     "info",
+    "models",
     "sample",
 )
 
@@ -32,6 +44,10 @@ def build_app(verbs: tuple[str, ...] = VERBS) -> typer.Typer:
     app = typer.Typer(rich_markup_mode=None, pretty_exceptions_enable=False, no_args_is_help=True)
     app.callback()(ou3d)
     for verb in verbs:
+        if not os.path.exists(f"{os.path.dirname(__file__)}/{verb}.py") or (
+            sys.argv[1:] and sys.argv[1] in verbs and sys.argv[1] != verb
+        ):  # noqa
+            continue
         app.command(verb)(with_settings(importlib.import_module(f".{verb}", __package__).run))
     return app
 
@@ -56,8 +72,8 @@ def ou3d(
 
 
 def main() -> None:
-    # Idle threads that spin slow a run many times over when its cores are shared.
-    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+    # Idle threads that spin for long slow a run many times over when its cores are shared.
+    os.environ.setdefault("GOMP_SPINCOUNT", "3000")
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that partial files are removed
     console.attach()
     try:

@@ -1,23 +1,33 @@
 from dataclasses import replace
-from functools import cache
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from ou3d.settings import Computing, Querying, Recoding, Wording, Writing
+from ou3d.core.errors import UserError
+from ou3d.settings import Computing, Preparing, Querying, Reading, Recoding, Wording, Writing
+from ou3d.settings.training import Blending
 
 from .jobs import Job, input_paths, run_each
 from .options import inputs
 
 
 def run(
-    features: Annotated[list[str], inputs("Features files", "FEATURES")],
+    features: Annotated[list[str], inputs("Features files (with --prototypes from `train`, clouds too)", "FEATURES")],
     writing: Writing,
     wording: Wording,
     querying: Querying,
     recoding: Recoding,
+    blending: Blending,
     computing: Computing,
+    reading: Reading,
+    preparing: Preparing,
+    prototypes: Annotated[
+        Path | None, typer.Option(help="Discovered classes from `cluster` or `train`, in place of words.")
+    ] = None,
+    level: Annotated[
+        int | None, typer.Option(help="With --prototypes: one of their levels, as its number of classes.", min=1)
+    ] = None,
     cloud: Annotated[Path | None, typer.Option(help="Where the original cloud is, if it has moved.")] = None,
     model: Annotated[str | None, typer.Option(help="Where the features' encoder is, if it has moved.")] = None,
 ) -> None:
@@ -28,28 +38,30 @@ def run(
       ou3d query features.h5 --classes "ground,vegetation,building,car" -o labelled.laz
       ou3d query features.h5 --find "solar panel" -o panels.laz
     """
-    from ou3d.encoders.phrases import Phrases
-    from ou3d.files.layouts import Features, PointLabels, Scene
     from ou3d.files.provenance import digest
-    from ou3d.files.stage import Stage
     from ou3d.labelling import Recoder
-    from ou3d.language.scheme import asked_scheme
-    from ou3d.openurban3d.query import Question
+    from ou3d.scenes import SceneSource
 
     from .labelled import labelled_job
 
-    scheme = asked_scheme(wording)
-    recoder = Recoder(scheme, recoding)
-    question = cache(lambda space, kind: Question(scheme, Phrases(space, computing.device, model), kind, querying))
+    labeller: Any
+    if prototypes:
+        from ou3d.langtail.predict import Discovered
+
+        if wording != Wording() or blending.network:
+            raise UserError("--prototypes brings its own classes and network; leave out the words and --network")
+        labeller = Discovered(prototypes, level, querying, computing)
+    else:
+        from ou3d.openurban3d.labeller import Labeller
+
+        labeller = Labeller(wording, querying, blending, computing, model)
+    recoder = Recoder(labeller.scheme, recoding)
 
     def plan(path: Path) -> Job:
-        stage = Stage(path, "features")
-
-        def label() -> PointLabels:
-            scene, found = stage.read("scene", Scene), stage.read("features", Features)
-            return question(found.space, scene.survey.kind)(scene, found).per_point(scene)
-
-        source = replace(stage.cloud, path=stage.cloud.locate(cloud))
-        return labelled_job(source, digest(stage.link, scheme, querying, recoding), recoder, label, [path])
+        source = SceneSource(path, reading, preparing)
+        labeller.check(source)
+        recipe = digest(source.recipe("labels").fingerprint, labeller.recipe, recoding)
+        original = replace(source.cloud, path=source.cloud.locate(cloud))
+        return labelled_job(original, recipe, recoder, lambda: labeller(source), [path])
 
     run_each(input_paths(features), writing, plan)

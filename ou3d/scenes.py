@@ -8,13 +8,14 @@ from ou3d.files.clouds import read_cloud, to_metres
 from ou3d.files.layouts import Features, Scene
 from ou3d.files.provenance import CloudLink
 from ou3d.files.stage import SUFFIXES, Recipe, Stage, StageWriter, options_of
-from ou3d.geometry.points import Points
-from ou3d.geometry.prepare import prepare
-from ou3d.geometry.survey import measure_survey
 from ou3d.settings import Preparing, Reading
 
 
 def read_scene(path: Path, reading: Reading, preparing: Preparing) -> Scene:
+    from ou3d.geometry.points import Points
+    from ou3d.geometry.prepare import prepare
+    from ou3d.geometry.survey import measure_survey
+
     cloud = read_cloud(path, reading)
     points = Points.of(cloud, to_metres(cloud, reading))
     del cloud

@@ -12,7 +12,7 @@ from ou3d.geometry.prepare import prepare
 from ou3d.geometry.survey import measure_survey
 from ou3d.town import generate_town
 
-os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+os.environ.setdefault("GOMP_SPINCOUNT", "3000")
 
 
 @pytest.fixture(scope="session")

@@ -1,0 +1,1 @@
+"""LangTail: classes discovered with no word list."""

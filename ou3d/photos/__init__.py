@@ -1,0 +1,1 @@
+"""Posed photographs as views."""

@@ -1,0 +1,1 @@
+"""Clouds of any size, a tile at a time."""
