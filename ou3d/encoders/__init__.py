@@ -6,7 +6,7 @@ from types import ModuleType
 from ou3d.core.errors import UserError
 from ou3d.core.hub import model_file
 
-FAMILIES = {"siglip": "siglip"}  # a configuration's model_type, and its module here
+FAMILIES = {"siglip": "siglip", "dinov2": "dinov2", "dinov2_with_registers": "dinov2"}  # model_type, and its module
 
 
 def family(model: str) -> ModuleType:
