@@ -12,18 +12,21 @@ from ou3d.geometry.shape import measure_shape
 from ou3d.geometry.superpoints import grow_superpoints
 
 SUPERPOINT_SIZES = (0.15, 1.5, 10.0)  # grains, parts and wholes
+INDOOR_ZOOM = 6.0  # a room is measured as a town this many times its size would be
 
 
 def prepare(points: Points, survey: Survey) -> Scene:
-    voxel_of_point, xyz, rgb, intensity, echo = _voxelise(points, survey)
-    shape = measure_shape(xyz, survey.voxel)
+    voxel_of_point, metres, rgb, intensity, echo = _voxelise(points, survey)
+    zoom = INDOOR_ZOOM if survey.kind == "indoor" else 1.0
+    xyz, spacing = metres * zoom, survey.voxel * zoom
+    shape = measure_shape(xyz, spacing)
     accompanied = shape.neighbours[:, 3] != np.arange(len(xyz))
-    height = height_above_ground(xyz, accompanied, max(1.0, 2 * survey.voxel))
+    height = height_above_ground(xyz, accompanied, max(1.0, 2 * spacing))
     foliage = traits.foliage(shape, height, echo)
     roof_height = traits.roof_height(shape, height, foliage)
     foliage[roof_height > 0] *= 0.3  # walls are thinly and raggedly sampled from the air
     measured = {
-        "height": height,
+        "height": height / zoom,
         "foliage": foliage,
         "slope": np.degrees(np.arccos(np.minimum(shape.normal[:, 2], 1))),
         "roof": roof_height > 0,
@@ -40,12 +43,12 @@ def prepare(points: Points, survey: Survey) -> Scene:
     appearance = likeness.appearance(shape, height, foliage, rgb, intensity)
     superpoints = grow_superpoints(xyz, appearance, shape.neighbours, shape.area, SUPERPOINT_SIZES)
     grain, part, _ = superpoints
-    measured["top"] = np.maximum(group_max(part, height)[part], roof_height)
+    measured["top"] = np.maximum(group_max(part, height)[part], roof_height * (zoom == 1)) / zoom
     looks = likeness.looks(part, xyz, appearance)
     return Scene(
         survey=survey,
         voxel_of_point=voxel_of_point,
-        xyz=xyz,
+        xyz=metres,
         rgb=np.round(rgb).astype(np.uint8),
         painted=points.rgb is None,
         superpoints=superpoints,

@@ -7,6 +7,7 @@ from ou3d.files.layouts import Camera, Scene
 from ou3d.geometry.groups import group_cells, group_members
 from ou3d.settings import Planning
 from ou3d.views.aim import heading, looking
+from ou3d.views.eye_level import eye_level_cameras
 from ou3d.views.orbits import orbits
 
 WINDOW = 224  # pixels on a side of what the encoder sees at once
@@ -16,17 +17,18 @@ MOST_WINDOWS = 200_000
 
 # Azimuth and dip in degrees, resolution as a multiple of the finest, weight.
 AERIAL = ((90, 90, 1, 1.0), (90, 90, 2, 1.0), (90, 90, 4, 1.0), (45, 50, 2, 0.5), (225, 50, 2, 0.5))
+STREET = ((90, 90, 1, 1.0), (90, 90, 2, 1.0))
 
 
 def plan_cameras(scene: Scene, planning: Planning) -> list[Camera]:
     if planning.preset == "paper":
         return orbits(scene.xyz, planning)
+    kind = scene.survey.kind
     finest = planning.resolution or finest_resolution(scene.survey.voxel)
-    return [
-        camera
-        for azimuth, dip, coarser, weight in AERIAL
-        for camera in sheets(scene.xyz, heading(azimuth, dip), finest * coarser, weight)
-    ]
+    cameras = [] if kind == "aerial" else eye_level_cameras(scene)
+    for azimuth, dip, coarser, weight in {"aerial": AERIAL, "street": STREET, "indoor": ()}[kind]:
+        cameras += sheets(scene.xyz, heading(azimuth, dip), finest * coarser, weight)
+    return cameras
 
 
 def finest_resolution(voxel: float) -> float:
