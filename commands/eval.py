@@ -4,39 +4,52 @@ from typing import Annotated, Any
 
 import typer
 
-from ou3d.core.progress import track
 from ou3d.settings import Reading
+from ou3d.settings.scoring import Matching
 
 from .jobs import input_paths
 from .options import Json, inputs
+
+PROTOCOLS = {
+    "name": "Protocol: classes matched by name",
+    "hungarian": "Protocol: hungarian (one-to-one) on {predicted_classes} predicted classes, fitted on {fitted_on}",
+    "majority": "Protocol: majority (many-to-one, which flatters) on {predicted_classes} predicted classes, fitted on "
+    "{fitted_on}",
+}
 
 
 def run(
     labelled: Annotated[list[str], inputs("Labelled clouds, or folders of them", "LABELLED")],
     truth: Annotated[Path, typer.Option(help="The cloud with the true classes, or a folder of them matched by name.")],
     reading: Reading,
+    matching: Matching,
     scheme: Annotated[str, typer.Option(help="The truth's classes: a TOML file or a built-in scheme.")] = "asprs",
-    pairs: Annotated[str | None, typer.Option("--map", help='Predicted=true classes, as in "lawn=ground".')] = None,
+    fit: Annotated[
+        list[str] | None,
+        typer.Option(help="Fit the match on this other labelled cloud, or folder of them; may be repeated."),
+    ] = None,
+    fit_truth: Annotated[Path | None, typer.Option(help="The truth for --fit, if it is not in --truth.")] = None,
     as_json: Json = False,
 ) -> None:
     """Score labelled clouds against ground truth: mIoU, mAcc, OA and a confusion matrix.
 
-    Predicted classes are matched to true ones by name or by the scheme's synonyms. Unmatched classes and label 0 count
-    as wrong. One matrix is summed over all files, and classes absent from the truth are left out of the means.
+    Predicted classes are matched to true ones by name or by the scheme's synonyms; discovered ones, by --match.
+    Unmatched classes and label 0 count as wrong. One matrix is summed over all files, and classes absent from the truth
+    are left out of the means.
 
     \b
-    Example:
+    Examples:
       ou3d eval labelled.laz --truth tile.laz --scheme asprs --json
+      ou3d eval clusters/val --truth tiles --match majority --fit clusters/train
     """
-    from ou3d.evaluation.tally import Tally, pair_with_truth, parse_map
+    from ou3d.evaluation.pairs import pair_with_truth
+    from ou3d.evaluation.scoring import score
     from ou3d.files.clouds import OUTPUT_SUFFIXES
     from ou3d.language.scheme import read_scheme
 
-    tally, overrides = Tally(read_scheme(scheme)), parse_map(pairs)
-    files = pair_with_truth(input_paths(labelled, OUTPUT_SUFFIXES), truth)
-    for predicted, true in track(files, "files", len(files)):
-        tally.add_files(predicted, true, reading)
-    report = tally.report(tally.by_name(overrides))
+    pairs = pair_with_truth(input_paths(labelled, OUTPUT_SUFFIXES), truth)
+    fitting = pair_with_truth(input_paths(fit, OUTPUT_SUFFIXES), fit_truth or truth) if fit else []
+    report = score(pairs, read_scheme(scheme), matching, reading, fitting)
     print(json.dumps(report) if as_json else _table(report))
 
 
@@ -52,6 +65,9 @@ def _table(report: dict[str, Any]) -> str:
         for row in rows
     ]
     lines += ["", "mIoU {miou:.1f}   mAcc {macc:.1f}   OA {oa:.1f}   labelled {coverage:.1f} %".format(**report)]
-    if report["unmatched"]:
-        lines.append(f"Counted as wrong, since they match no true class (see --map): {', '.join(report['unmatched'])}")
+    lines.append(PROTOCOLS[report["protocol"]].format(**report))
+    if unmatched := report["unmatched"]:
+        listed = ", ".join(unmatched[:12]) + (f" and {len(unmatched) - 12} more" if unmatched[12:] else "")
+        hint = " (see --map)" if report["protocol"] == "name" else ""
+        lines.append(f"Counted as wrong, since they match no true class{hint}: {listed}")
     return "\n".join(lines)

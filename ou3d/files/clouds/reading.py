@@ -57,14 +57,22 @@ def read_chunks(path: Path, reading: Reading = AS_DECLARED, size: int = CHUNK) -
 
 
 def read_labels(path: Path) -> Labels:
+    chunks = [labels for _, labels in label_chunks(path)]
+    label, score = (np.concatenate([getattr(chunk, name) for chunk in chunks]) for name in ("label", "score"))
+    return Labels(label, score, chunks[0].names)
+
+
+def label_chunks(path: Path, size: int = CHUNK) -> Iterator[tuple[np.ndarray, Labels]]:
+    """Coordinates and labels, `size` points at a time."""
     source = open_source(Path(path), AS_DECLARED)
     role = roles(source.fields)
     if LABEL not in role or SCORE not in role:
         raise UserError(f"{path} has no {LABEL} and {SCORE} fields; give a cloud written by `ou3d segment` or `query`")
-    table = _gather(source, [role[LABEL], role[SCORE]])
-    if not table[role[LABEL]].max() <= len(source.names):
-        raise UserError(f"{path} has lost the names of its classes; give the file as ou3d wrote it")
-    return Labels(table[role[LABEL]].astype(np.uint16), table[role[SCORE]].astype(np.float32), source.names)
+    for table in source.tables(size):
+        label, score = table[role[LABEL]], table[role[SCORE]]
+        if not label.max() <= len(source.names):
+            raise UserError(f"{path} has lost the names of its classes; give the file as ou3d wrote it")
+        yield stacked(table, XYZ), Labels(label.astype(np.uint16), score.astype(np.float32), source.names)
 
 
 def read_recipe(path: Path) -> str:
@@ -74,17 +82,25 @@ def read_recipe(path: Path) -> str:
 
 def read_classification(path: Path, reading: Reading = AS_DECLARED) -> np.ndarray:
     """int32 [N]: the classes that the file came with. A blank becomes -1."""
+    return np.concatenate([codes for _, codes in classification_chunks(path, reading)])
+
+
+def classification_chunks(
+    path: Path, reading: Reading = AS_DECLARED, size: int = CHUNK
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Coordinates and `read_classification`, `size` points at a time."""
     source = open_source(Path(path), reading)
     fields = candidates(source.fields, "classification")
     if not fields:
         remedy = {"text": "name that column with --columns", "KITTI": "put its .label file beside it or in ../labels"}
         raise UserError(f"{path} has no classification; {remedy.get(source.format, 'give a cloud that has classes')}")
     # Every LAS file has a classification, filled or not, so an empty one gives way to a `label` or `class` field.
-    columns = list(_gather(source, fields).values())
-    classes = next((column for column in columns if column.any()), columns[0])
-    if classes.dtype.kind not in "iuf":
-        raise UserError(f"the classes of {path} are words; give a cloud with a number for each class")
-    return np.nan_to_num(classes, nan=-1).astype(np.int32)
+    filled = (name for name in fields if len(fields) == 1 or any(table[name].any() for table in source.tables(size)))
+    field = next(filled, fields[0])
+    for table in source.tables(size):
+        if table[field].dtype.kind not in "iuf":
+            raise UserError(f"the classes of {path} are words; give a cloud with a number for each class")
+        yield stacked(table, XYZ), np.nan_to_num(table[field], nan=-1).astype(np.int32)
 
 
 def describe(path: Path, reading: Reading = AS_DECLARED) -> dict[str, Any]:

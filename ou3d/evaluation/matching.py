@@ -1,0 +1,61 @@
+"""Which true class each predicted class stands for."""
+
+import re
+
+import numpy as np
+
+from ou3d.core.errors import UserError
+from ou3d.evaluation.tally import Match, Tally
+from ou3d.language.scheme import plain_name
+from ou3d.settings.scoring import Protocol
+
+NUMBERED = re.compile(r"(cluster|prototype|class) ?\d+\b.*|\d+(\W.*)?")
+
+
+def default_protocol(names: list[str]) -> Protocol:
+    """Discovered classes are numbered. A word after the number is only a guess, so it is not matched on."""
+    return "hungarian" if names and all(NUMBERED.fullmatch(plain_name(name)) for name in names) else "name"
+
+
+def by_name(tally: Tally, overrides: dict[str, str]) -> Match:
+    """A class's own name beats another's synonym."""
+    classes = list(enumerate(tally.scheme.classes))
+    known = {plain_name(word): row for row, each in classes for word in (*each.prompts, *each.synonyms)}
+    own = {plain_name(each.name): row for row, each in classes}
+    for name, target in overrides.items():
+        if plain_name(name) not in map(plain_name, tally.names) or plain_name(target) not in own:
+            raise UserError(
+                f"--map {name}={target} must pair a predicted class with one of {', '.join(tally.scheme.names)}"
+            )
+    known |= own | {plain_name(name): own[plain_name(target)] for name, target in overrides.items()}
+    return {name: known[plain_name(name)] for name in tally.names if plain_name(name) in known}
+
+
+def hungarian(tally: Tally) -> Match:
+    """The one-to-one match that gets the most points right. Predicted classes that are left over count as wrong."""
+    from scipy.optimize import linear_sum_assignment
+
+    names, overlaps = _overlaps(tally)
+    present = np.flatnonzero(overlaps.any(axis=0))
+    predicted, true = linear_sum_assignment(overlaps[:, present], maximize=True)
+    return {names[i]: int(row) for i, row in zip(predicted, present[true], strict=True)}
+
+
+def majority(tally: Tally) -> Match:
+    """Many-to-one. With enough predicted classes any labelling scores well on the points that it is fitted to."""
+    names, overlaps = _overlaps(tally)
+    return {name: int(counts.argmax()) for name, counts in zip(names, overlaps, strict=True) if counts.any()}
+
+
+def parse_map(text: str | None) -> dict[str, str]:
+    pairs = [pair.split("=") for pair in (text or "").split(",") if pair.strip()]
+    if any(len(pair) != 2 for pair in pairs):
+        raise UserError(f'--map {text!r} is not a list of pairs; write it as "tree=vegetation,lawn=ground"')
+    return {name.strip(): target.strip() for name, target in pairs}
+
+
+def _overlaps(tally: Tally) -> tuple[list[str], np.ndarray]:
+    overlaps = np.array([tally.counts[name] for name in tally.names])
+    if not overlaps.any():
+        raise UserError("no labelled point to fit the match on has one of the scheme's codes; check --scheme")
+    return tally.names, overlaps

@@ -1,0 +1,56 @@
+"""A labelled cloud beside its truth, a piece at a time."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import zip_longest
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from ou3d.core.errors import UserError
+from ou3d.files.clouds import CLOUD_SUFFIXES, Labels
+from ou3d.files.clouds.model import CHUNK
+from ou3d.files.clouds.reading import classification_chunks, label_chunks
+from ou3d.settings import Reading
+
+TOLERANCE = 2e-3  # a conversion keeps coordinates to 1 mm
+
+
+class Pair(NamedTuple):
+    labelled: Path
+    truth: Path
+
+
+def pair_with_truth(labelled: list[Path], truth: Path) -> list[Pair]:
+    """In a folder, the truth for tile.laz or tile.labelled.laz is the cloud called tile."""
+    if not truth.is_dir():
+        return [Pair(path, truth) for path in labelled]
+    clouds = defaultdict(list)
+    for path in truth.iterdir():
+        if path.suffix.lower() in CLOUD_SUFFIXES:
+            clouds[path.stem.removesuffix(".copc").removesuffix(".pcd")].append(path)
+    pairs = []
+    for path in labelled:
+        found = clouds[path.stem.removesuffix(".labelled")] or clouds[path.stem]
+        found = [each for each in found if each.suffix == path.suffix] or found
+        if len(found) != 1:
+            raise UserError(f"{truth} has {len(found)} clouds named like {path.name}; give a folder with just one")
+        pairs.append(Pair(path, found[0]))
+    return pairs
+
+
+def pair_chunks(pair: Pair, reading: Reading, size: int = CHUNK) -> Iterator[tuple[np.ndarray, Labels, np.ndarray]]:
+    """Coordinates, labels and true codes."""
+    pieces = zip_longest(label_chunks(pair.labelled, size), classification_chunks(pair.truth, reading, size))
+    for ours, theirs in pieces:
+        if not (ours and theirs and _same_points(ours[0], theirs[0])):
+            raise UserError(
+                f"{pair.labelled} and {pair.truth} do not hold the same points in the same order; give its own truth"
+            )
+        yield *ours, theirs[1]
+
+
+def _same_points(ours: np.ndarray, theirs: np.ndarray) -> bool:
+    with np.errstate(invalid="ignore"):
+        return ours.shape == theirs.shape and not (np.abs(ours - theirs) > TOLERANCE).any()
