@@ -27,15 +27,23 @@ class Network(nn.Module):
 class MinkUNet(Network):
     """The U-Net of Choy et al. (2019). `widths` are the decoder's, from stride 8 to stride 1."""
 
-    def __init__(self, in_channels: int, out_channels: int, depths: Sequence[int], widths: Sequence[int]) -> None:
+    def __init__(
+        self,
+        in_channels: int,
+        out_channels: int,
+        depths: Sequence[int],
+        widths: Sequence[int],
+        encoder_widths: Sequence[int] = ENCODER_WIDTHS,
+        decoder_depth: int = 2,
+    ) -> None:
         super().__init__()
         momentum = 0.1
-        self.encoder = Encoder(in_channels, depths, momentum)
+        self.encoder = Encoder(in_channels, depths, momentum, encoder_widths)
         self.up, self.blocks = nn.ModuleList(), nn.ModuleList()
-        below, *skips = reversed(ENCODER_WIDTHS)
+        below, *skips = reversed(encoder_widths)
         for width, skip in zip(widths, skips, strict=True):
             self.up.append(Unit(UpConvolution(below, width), width, momentum))
-            self.blocks.append(Blocks(width + skip, width, 2, momentum))
+            self.blocks.append(Blocks(width + skip, width, decoder_depth, momentum))
             below = width
         self.head = nn.Linear(below, out_channels, bias=False)
 
@@ -68,6 +76,9 @@ class Res16FPN(Network):
 
 
 NETWORKS: dict[str, Callable[[int, int], Network]] = {
+    "MinkUNet10S": partial(
+        MinkUNet, depths=(1, 1, 1, 1), widths=(64, 32, 32, 32), encoder_widths=(16, 32, 32, 64, 64), decoder_depth=1
+    ),
     "MinkUNet18A": partial(MinkUNet, depths=(2, 2, 2, 2), widths=(128, 128, 96, 96)),
     "MinkUNet34C": partial(MinkUNet, depths=(2, 3, 4, 6), widths=(256, 128, 96, 96)),
     "Res16FPN18": partial(Res16FPN, depths=(2, 2, 2, 2), width=128),

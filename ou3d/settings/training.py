@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from ou3d.settings import setting
+from ou3d.settings import Preset, preset_setting, seed_setting, setting
 
 
 @dataclass(frozen=True)
@@ -12,3 +12,38 @@ class Blending:
     network: Path | None = setting(None, "A student from `ou3d distill`, whose 3D features join the 2D ones.")
     alpha: float = setting(0.1, "Share of the 3D features (eq. 17).", min=0, max=1)
     rule: Literal["fusion", "ensemble"] = setting("fusion", "Blend the features, or take the more confident.")
+
+
+@dataclass(frozen=True)
+class Distilling:
+    """What is left as None follows from the preset and the scenes."""
+
+    preset: Preset = preset_setting()
+    architecture: Literal["MinkUNet10S", "MinkUNet18A", "MinkUNet34C", "Res16FPN18"] | None = setting(
+        None, "The 3D network (default MinkUNet10S; paper MinkUNet18A)."
+    )
+    inputs: Literal["occupancy", "colour", "geometry", "all"] | None = setting(
+        None,
+        "What the network sees of a voxel: only that it is there, its colour, its measured geometry, or both "
+        "(default all; paper occupancy).",
+    )
+    targets: Literal["plain", "refined"] | None = setting(
+        None, "Learn the 2D features as they are, or after geometry has refined them (default refined; paper plain)."
+    )
+    balanced: bool = setting(True, "Learn from the balanced sample, rather than from every point that was seen.")
+    voxel: float | None = setting(
+        None, "The network's voxel in metres (by default, from the point spacing; paper 0.2).", min=0.005, max=50
+    )
+    crop: int | None = setting(
+        None, "Points in a crop, after thinning (default 8000 for aerial scenes, otherwise 30000).", min=100
+    )
+    batch: int | None = setting(None, "Crops in a step, over all processes (default 4; paper 2).", min=1, max=4096)
+    epochs: int | None = setting(None, "Passes over the clouds; 0 leaves it untrained (default 20; paper 60).", min=0)
+    rate: float | None = setting(None, "Adam's first learning rate (default 0.003; paper 0.0001).", min=0)
+    seed: int = seed_setting()
+
+
+@dataclass(frozen=True)
+class Resuming:
+    resume: bool = setting(False, "Continue from the checkpoint beside the output, if there is one.")
+    checkpoint_every: float = setting(300.0, "Seconds between checkpoints.", min=0)

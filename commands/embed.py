@@ -1,0 +1,48 @@
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ou3d.settings import Computing, Preparing, Reading, Writing
+
+from .jobs import Job, input_paths, run_each, stage_job
+from .options import inputs
+
+
+def run(
+    clouds: Annotated[list[str], inputs("Point clouds, folders of them, or scene files", "CLOUD")],
+    network: Annotated[Path, typer.Option(help="A network from `ou3d distill` or `ou3d train`.", show_default=False)],
+    writing: Writing,
+    reading: Reading,
+    preparing: Preparing,
+    computing: Computing,
+) -> None:
+    """Give a cloud features from a 3D network, with no rendering.
+
+    The result is a features file like that of `fuse`, ready for `query`.
+
+    \b
+    Example:
+      ou3d embed tile.laz --network student.h5 | ou3d query - --classes "ground,tree,building" -o labelled.laz
+    """
+    from ou3d.core.devices import pick_device
+    from ou3d.files.clouds import CLOUD_SUFFIXES
+    from ou3d.files.stage import Stage, StageWriter
+    from ou3d.openurban3d.embed import embed
+    from ou3d.scenes import SceneSource, write_features
+    from ou3d.training.student import Student
+
+    student, link = Student.read(network, pick_device(computing.device)), Stage(network).link
+
+    def plan(path: Path) -> Job:
+        source = SceneSource(path, reading, preparing)
+
+        def fill(writer: StageWriter) -> None:
+            scene = source.load()
+            write_features(writer, scene, embed(scene, student))
+
+        recipe = source.recipe("features")
+        return stage_job(replace(recipe, parents=(*recipe.parents, link)), fill)
+
+    run_each(input_paths(clouds, CLOUD_SUFFIXES), writing, plan)

@@ -1,0 +1,118 @@
+"""Teaching a 3D network to give the 2D features (III-E)."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass, replace
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from ou3d.core.hub import Space
+from ou3d.core.vectors import unit
+from ou3d.files.layouts import Features, Scene, Survey
+from ou3d.files.stage import Stage
+from ou3d.networks.models import build_network
+from ou3d.settings.training import Distilling
+from ou3d.training.checkpoints import Checkpoints
+from ou3d.training.crops import SCENES_KEPT, Crop, Crops
+from ou3d.training.loop import Objective, Schedule, train
+from ou3d.training.student import CHANNELS, Student
+
+PAPER = Distilling("paper", "MinkUNet18A", "occupancy", "plain", voxel=0.2, crop=100_000, batch=2, epochs=60, rate=1e-4)
+BEST = Distilling("best", "MinkUNet10S", "all", "refined", batch=4, epochs=20, rate=3e-3)
+# By the kind of scene: the network's voxel over the scene's, and the points in a crop.
+COARSENING = {"aerial": 2.0, "street": 1.5, "indoor": 2.5}
+CROP = {"aerial": 8_000, "street": 30_000, "indoor": 30_000}
+
+
+@dataclass(frozen=True)
+class _SpaceOnly:
+    space: Space
+
+
+@dataclass(frozen=True)
+class _SurveyOnly:
+    survey: Survey
+
+
+def distill(
+    stages: Sequence[Stage], distilling: Distilling, device: torch.device, checkpoints: Checkpoints | None = None
+) -> Student:
+    """A student of the features files `stages`, which are read only as they are needed."""
+    space = common_space(stages)
+    settings = _settled(distilling, [stage.read("scene", _SurveyOnly).survey for stage in stages])
+    crops = Crops(
+        lambda n: stages[n].read("scene", Scene), [stage.summary["voxels"] for stage in stages], settings.crop
+    )
+
+    @lru_cache(SCENES_KEPT)
+    def teacher(number: int) -> Features:
+        features = stages[number].read("features", Features)
+        return features if settings.balanced else replace(features, sample=features.seen)
+
+    student = _new_student(teacher(0), space, settings, device)
+    optimiser = torch.optim.Adam(student.network.parameters(), settings.rate, fused=True)
+    schedule = Schedule(settings.epochs, settings.batch, settings.seed)
+    train(student, CosineLoss(student, teacher), optimiser, crops, schedule, checkpoints)
+    return student
+
+
+def common_space(stages: Sequence[Stage]) -> Space:
+    first, *others = (stage.read("features", _SpaceOnly).space for stage in stages)
+    for other in others:
+        first.require(other)
+    return first
+
+
+class CosineLoss(Objective):
+    """Eq. 16 over the sample. Only the distinct targets of a crop are ever at full width."""
+
+    def __init__(self, student: Student, teacher: Callable[[int], Features]) -> None:
+        super().__init__()
+        self.student, self.teacher = student, teacher
+
+    def forward(self, crops: list[Crop], narrow: list[Tensor], random: np.random.Generator) -> Tensor:
+        distances = torch.cat([self.distances(crop, vectors) for crop, vectors in zip(crops, narrow, strict=True)])
+        return distances.sum() / max(len(distances), 1)
+
+    def distances(self, crop: Crop, narrow: Tensor) -> Tensor:
+        def tensor(array: np.ndarray) -> Tensor:
+            return torch.from_numpy(array).to(narrow.device)
+
+        features = self.teacher(crop.scene)
+        sampled = np.flatnonzero(features.sample[crop.voxels])
+        units, unit_of_point = np.unique(features.unit_of_voxel[crop.voxels[sampled]], return_inverse=True)
+        table, head = self.student.factors(narrow.index_select(0, tensor(sampled)))
+        targets = tensor(unit(unit_features(features, units))) @ head.T
+        return 1 - (table * targets.index_select(0, tensor(unit_of_point))).sum(1)
+
+
+def unit_features(features: Features, units: np.ndarray) -> np.ndarray:
+    """The full-width features of a few units."""
+    weights = features.weights[units]
+    rows = np.unique(weights.indices)
+    vectors = weights[:, rows] @ features.table[rows].astype(np.float32)
+    return vectors if features.head is None else vectors @ features.head
+
+
+def _settled(distilling: Distilling, surveys: Sequence[Survey]) -> Any:
+    """The settings with nothing left open."""
+    voxel = np.median([COARSENING[survey.kind] * survey.voxel for survey in surveys])
+    suited = replace(BEST, voxel=round(float(voxel), 3), crop=CROP[surveys[0].kind])
+    given = {name: value for name, value in asdict(distilling).items() if value is not None}
+    return replace(PAPER if distilling.preset == "paper" else suited, **given)
+
+
+def _new_student(features: Features, space: Space, settings: Any, device: torch.device) -> Student:
+    count = features.weights.shape[0]
+    mean = unit(unit_features(features, np.arange(0, count, 1 + count // 2000))).mean(0)
+    torch.manual_seed(settings.seed)
+    network = build_network(settings.architecture, CHANNELS[settings.inputs], len(mean))
+    if settings.preset != "paper":
+        # An encoder's features differ little from their mean. Starting there leaves only the differences to learn.
+        network.head = nn.Linear(network.head.in_features, len(mean))
+        nn.init.normal_(network.head.weight, std=0.1 / np.sqrt(network.head.weight.numel()))
+        network.head.bias.data = torch.from_numpy(mean)
+    return Student(network.to(device), space, settings.voxel, settings.inputs)

@@ -1,0 +1,66 @@
+"""2D and 3D features together (III-F)."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy import sparse
+
+from ou3d.core.devices import pick_device
+from ou3d.core.errors import UserError
+from ou3d.files.layouts import Features, Scene
+from ou3d.files.stage import Stage
+from ou3d.geometry.groups import group_cells
+from ou3d.openurban3d.distill import unit_features
+from ou3d.openurban3d.embed import embed
+from ou3d.openurban3d.query import BATCH, similarities
+from ou3d.settings import Computing
+from ou3d.settings.training import Blending
+from ou3d.training.student import Student
+
+
+class Hybrid:
+    def __init__(self, blending: Blending, computing: Computing = Computing()) -> None:
+        assert blending.network, "there is nothing to blend without one"
+        self.blending, self.student = blending, Student.read(blending.network, pick_device(computing.device))
+        self.link = Stage(blending.network).link
+
+    def __call__(self, scene: Scene, features: Features, text_vectors: np.ndarray) -> Features:
+        self.student.space.require(features.space)
+        if features.head is not None:
+            raise UserError("these features come from a network already; leave out --network")
+        return blend(features, embed(scene, self.student), self.blending, text_vectors)
+
+
+def blend(flat: Features, solid: Features, blending: Blending, text_vectors: np.ndarray) -> Features:
+    """Eq. 17 on unit features, or the ensemble of Table VI. What no view saw gets the 3D feature alone.
+
+    The student's narrow vectors become weights on the rows of its head, so that the sum stays factored.
+    """
+    flat = _normalised(flat)
+    unit_of_voxel = group_cells(np.stack([solid.unit_of_voxel, np.where(flat.seen, flat.unit_of_voxel, -1)], 1))
+    voxel = np.unique(unit_of_voxel, return_index=True)[1]
+    in_flat, in_solid = flat.unit_of_voxel[voxel], solid.unit_of_voxel[voxel]
+    share = np.full(len(voxel), blending.alpha, np.float32)
+    if blending.rule == "ensemble":
+        share[:] = _confidence(solid, text_vectors)[in_solid] > _confidence(flat, text_vectors)[in_flat]
+    share[~flat.seen[voxel]] = 1
+    weights = sparse.hstack(
+        [
+            sparse.diags_array(1 - share).tocsr() @ flat.weights[in_flat],
+            sparse.csr_array(share[:, None] * solid.table[in_solid]),
+        ],
+        "csr",
+    )
+    return replace(flat, unit_of_voxel=unit_of_voxel, weights=weights, table=np.vstack([flat.table, solid.head]))
+
+
+def _normalised(features: Features) -> Features:
+    units = np.arange(features.weights.shape[0])
+    blocks = np.split(units, units[4096::4096])
+    length = np.concatenate([np.linalg.norm(unit_features(features, block), axis=1) for block in blocks])
+    return replace(features, weights=sparse.diags_array(1 / np.maximum(length, 1e-12)).tocsr() @ features.weights)
+
+
+def _confidence(features: Features, vectors: np.ndarray) -> np.ndarray:
+    batches = range(0, len(vectors), BATCH)
+    return np.max([similarities(features, vectors[i : i + BATCH]).max(axis=1) for i in batches], axis=0)

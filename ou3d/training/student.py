@@ -1,0 +1,90 @@
+"""A 3D network together with what it sees and what its output means, in memory and in a file."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ou3d.core.devices import fastest_dtype
+from ou3d.core.hub import Space
+from ou3d.files.layouts import Scene
+from ou3d.files.layouts.network import Weights
+from ou3d.files.stage import Stage, StageWriter
+from ou3d.networks.grid import voxel_means, voxelize
+from ou3d.networks.models import Network, restore_network
+
+CHANNELS = {"occupancy": 1, "colour": 4, "geometry": 5, "all": 8}
+
+
+def point_inputs(scene: Scene, voxels: np.ndarray, inputs: str) -> np.ndarray:
+    """What a network sees of some of a scene's voxels, float32 [voxels, channels], each of the order of 1."""
+    columns = [np.ones(len(voxels))]
+    if inputs in ("colour", "all"):
+        columns += list(scene.rgb[voxels].T / 64 - 2)
+    if inputs in ("geometry", "all"):
+        grain = scene.superpoints[0, voxels]
+        height, slope, foliage, roof = (
+            scene.traits[name][grain].astype(np.float32) for name in ("height", "slope", "foliage", "roof")
+        )
+        columns += [np.arcsinh(4 * height) / 2, slope / 45, foliage, roof]
+    return np.stack(columns, 1, dtype=np.float32)
+
+
+@dataclass(frozen=True)
+class Student:
+    network: Network
+    space: Space
+    voxel: float  # metres
+    inputs: str  # a key of CHANNELS
+
+    @classmethod
+    def read(cls, path: Path, device: torch.device) -> "Student":
+        """From any stage file that holds a network, a checkpoint among them."""
+        weights = _network_stage(path).read("network", Weights)
+        network = restore_network(to_tensors(weights.state)).to(device)
+        return cls(network, weights.space, weights.voxel, weights.inputs)
+
+    def write(self, writer: StageWriter) -> None:
+        state = to_arrays(self.network.state_dict())
+        writer.write("network", Weights(self.space, self.network.name, self.voxel, self.inputs, state))
+        writer.summary |= {
+            "model": self.space.model,
+            "architecture": self.network.name,
+            "voxel_size": self.voxel,
+            "inputs": self.inputs,
+        }
+
+    @property
+    def device(self) -> torch.device:
+        return self.network.head.weight.device
+
+    def __call__(self, xyz: Sequence[np.ndarray], inputs: Sequence[np.ndarray]) -> tuple[Tensor, Tensor]:
+        """For a batch of clouds: narrow vectors, float32 [network voxels, width], and the row of each point."""
+        points, values = (torch.from_numpy(np.concatenate(part)).to(self.device) for part in (xyz, inputs))
+        cloud = torch.repeat_interleave(torch.tensor([len(each) for each in xyz])).to(self.device)
+        grid, rows = voxelize(points, self.voxel, cloud)
+        return self.network(voxel_means(values, rows).to(fastest_dtype(self.device)), grid).float(), rows
+
+    def factors(self, narrow: Tensor) -> tuple[Tensor, Tensor]:
+        """A table [rows, width] and a head [width, width of the space] whose product is the unit features."""
+        head, bias = self.network.head.weight.T, self.network.head.bias
+        if bias is not None:
+            narrow, head = torch.nn.functional.pad(narrow, (0, 1), value=1), torch.cat([head, bias[None]])
+        squared_length = ((narrow @ (head @ head.T)) * narrow).sum(1, keepdim=True)
+        return narrow * squared_length.clamp_min(1e-12).rsqrt(), head
+
+
+def _network_stage(path: Path) -> Stage:
+    stage = Stage(path)
+    return stage if "network" in stage.names else Stage(path, "network")  # which says what is wrong with it
+
+
+def to_arrays(tensors: Mapping[str, Tensor]) -> dict[str, np.ndarray]:
+    return {name: tensor.detach().cpu().numpy() for name, tensor in tensors.items()}
+
+
+def to_tensors(arrays: Mapping[str, np.ndarray]) -> dict[str, Tensor]:
+    return {name: torch.as_tensor(array) for name, array in arrays.items()}
