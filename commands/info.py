@@ -25,9 +25,9 @@ def run(
 
 
 def _describe(path: Path, reading: Reading) -> dict[str, Any]:
-    from ou3d.files.stage import SUFFIXES, Stage
+    from ou3d.files.stage import Stage, is_stage
 
-    if path.suffix.lower() in SUFFIXES:
+    if is_stage(path):
         stage = Stage(path)
         return {
             "kind": stage.recipe.kind,

@@ -27,6 +27,7 @@ class Job:
     is_current: Callable[[Path], bool] = lambda path: False  # an existing output has the same inputs and options
     check: Callable[[Path], None] = check_target
     name_in_folder: str | None = None  # when -o is a folder, if it differs
+    enter: Callable[[Path], None] = lambda path: None  # told the output's path, even if it is then skipped
 
 
 def input_paths(given: Sequence[str], suffixes: Sequence[str] = ()) -> list[Path]:
@@ -47,7 +48,7 @@ def input_paths(given: Sequence[str], suffixes: Sequence[str] = ()) -> list[Path
     return paths
 
 
-def run_each(sources: Sequence[Path], writing: Writing, plan: Callable[[Path], Job]) -> None:
+def run_each(sources: Sequence[Path], writing: Writing, plan: Callable[[Path], Job], several: bool = False) -> None:
     """Plan and check every job before any work. A bad input is named, and the others are still finished."""
     failed = False
 
@@ -62,38 +63,32 @@ def run_each(sources: Sequence[Path], writing: Writing, plan: Callable[[Path], J
             return None
 
     def finish(_: Path, job: Job, target: Path) -> None:
+        job.enter(target)
         if _is_due(job, target, writing):
             job.write(target)
         print(target, flush=True)
 
     jobs = [(source, job) for source in sources if isinstance(job := attempt(plan, source), Job)]
-    targets = _targets([job for _, job in jobs], writing.output, several=len(sources) > 1)
+    targets = _targets([job for _, job in jobs], writing.output, several or len(sources) > 1)
     for (source, job), target in zip(jobs, targets, strict=True):
         attempt(finish, source, job, target)
     if failed:
         raise typer.Exit(1)
 
 
-def run_one(job: Job, writing: Writing) -> None:
-    run_each([Path(job.name)], writing, lambda _: job)
+def run_one(job: Job, writing: Writing, into_folder: bool = False) -> None:
+    run_each([Path(job.name)], writing, lambda _: job, into_folder)
 
 
 def stage_job(recipe: "Recipe", fill: Callable[["StageWriter"], None]) -> Job:
-    from ou3d.files.stage import Stage, create_stage
+    from ou3d.files.stage import create_stage, is_made_by
 
     def write(path: Path) -> None:
         with create_stage(path, recipe) as writer:
             fill(writer)
 
     links = [*recipe.parents, *filter(None, [recipe.cloud])]
-    name = f"{stem(recipe.cloud.path)}.{recipe.kind}.h5" if recipe.cloud else f"{recipe.kind}.h5"
-    return Job(
-        name, [link.path for link in links], write, lambda path: Stage(path).recipe.fingerprint == recipe.fingerprint
-    )
-
-
-def stem(cloud: Path) -> str:
-    return cloud.stem.removesuffix(".copc").removesuffix(".pcd")
+    return Job(recipe.default_name, [link.path for link in links], write, lambda path: is_made_by(path, recipe))
 
 
 def _targets(jobs: list[Job], output: Path | None, several: bool) -> list[Path]:

@@ -1,29 +1,55 @@
-"""What the commands that write a labelled cloud share."""
+"""What the commands that write labels share."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
+from ou3d.core.errors import UserError
 from ou3d.files.clouds import OUTPUT_SUFFIXES, check_writable, read_recipe, write_labelled
 from ou3d.files.layouts import PointLabels
 from ou3d.files.provenance import CloudLink
+from ou3d.files.stage import Recipe, StageWriter, is_stage
 from ou3d.labelling import Recoder
 
-from .jobs import Job, stem
+from .jobs import Job, stage_job
 
 
 def labelled_job(
-    cloud: CloudLink, recipe: str, recoder: Recoder, label: Callable[[], PointLabels], inputs: Sequence[Path] = ()
+    cloud: CloudLink,
+    recipe: str,
+    recoder: Recoder,
+    label: Callable[[Path], PointLabels],
+    inputs: Sequence[Path] = (),
+    question: str = "",
 ) -> Job:
+    """`label` is told where the output goes. A tile's labels go to a stage file for `merge`, marked with `question`."""
+    if is_stage(cloud.path):
+        return _tile_job(cloud, recipe, recoder, label, inputs, question)
+
     def write(target: Path) -> None:
-        labels = recoder(label(), cloud.path, cloud.reading, recipe)
+        labels = recoder(label(target), cloud.path, cloud.reading, recipe)
         write_labelled(cloud.path, target, labels, cloud.reading)
 
     suffix = cloud.path.suffix if cloud.path.suffix.lower() in OUTPUT_SUFFIXES else ".laz"
     return Job(
-        name=f"{stem(cloud.path)}.labelled{suffix}",
-        name_in_folder=stem(cloud.path) + suffix,
+        name=f"{cloud.stem}.labelled{suffix}",
+        name_in_folder=cloud.stem + suffix,
         inputs=[cloud.path, *inputs],
         write=write,
         is_current=lambda target: read_recipe(target) == recipe,
         check=lambda target: check_writable(cloud.path, target, cloud.reading, recoder.codes),
     )
+
+
+def _tile_job(
+    tile: CloudLink, recipe: str, recoder: Recoder, label: Callable, inputs: Sequence[Path], question: str
+) -> Job:
+    from ou3d.tiling.merge import write_tile_labels
+
+    if recoder.enabled:
+        raise UserError("a tile's labels are not a cloud yet; give --set-classification to `ou3d merge`")
+
+    def fill(writer: StageWriter) -> None:
+        write_tile_labels(writer, tile.path, label(tile.path), recoder.scheme, question)
+
+    return replace(stage_job(Recipe("labels", tile, (), {"recipe": recipe}), fill), inputs=[tile.path, *inputs])

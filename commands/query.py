@@ -62,6 +62,6 @@ def run(
         labeller.check(source)
         recipe = digest(source.recipe("labels").fingerprint, labeller.recipe, recoding)
         original = replace(source.cloud, path=source.cloud.locate(cloud))
-        return labelled_job(original, recipe, recoder, lambda: labeller(source), [path])
+        return labelled_job(original, recipe, recoder, lambda _: labeller(source), [path], labeller.recipe)
 
     run_each(input_paths(features), writing, plan)

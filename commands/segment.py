@@ -1,67 +1,165 @@
-from functools import cache
+import shutil
+import sys
+from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
+import typer
+
+from ou3d.core.errors import UserError
 from ou3d.settings import Computing, Fusing, Masking, Planning, Preparing, Querying, Reading, Recoding, Wording, Writing
+from ou3d.settings.tiling import Tiling, parse_shard
+from ou3d.settings.training import Blending
 
 from .jobs import Job, input_paths, run_each
 from .options import inputs
 
+if TYPE_CHECKING:
+    from ou3d.files.layouts import PointLabels
+    from ou3d.tiling.sites import Site
+
 
 def run(
-    clouds: Annotated[list[str], inputs("Point clouds, or folders of them", "CLOUD")],
+    clouds: Annotated[list[str], inputs("Point clouds, folders of them, or the output of `ou3d tile`", "CLOUD")],
     writing: Writing,
     wording: Wording,
     querying: Querying,
     recoding: Recoding,
     reading: Reading,
     preparing: Preparing,
+    tiling: Tiling,
     masking: Masking,
     planning: Planning,
     fusing: Fusing,
+    blending: Blending,
     computing: Computing,
+    preview: Annotated[Path | None, typer.Option(help="Also draw the result: a PNG, or a folder for several.")] = None,
+    features: Annotated[Path | None, typer.Option(help="A folder to keep features in, for later questions.")] = None,
+    scratch: Annotated[Path | None, typer.Option(help="Where large clouds spill (default: beside the output).")] = None,
+    shard: Annotated[str | None, typer.Option(help="Do part I of N, counted from 0.", metavar="I/N")] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only print tiles, windows, time and memory.")] = False,
 ) -> None:
     """Label clouds from words: the whole chain at once.
 
-    The output is the input with two more fields: ou3d_label (0 for none, i for the i-th class) and ou3d_score.
+    The output is the input with two more fields: ou3d_label (0 for none, i for the i-th class) and ou3d_score. Clouds
+    of any size are taken a tile at a time. Files that abut and declare the same CRS are treated as one survey.
 
     \b
     Examples:
       ou3d segment tile.laz -o labelled.laz --classes "ground,vegetation,building,car"
-      ou3d segment tiles/ -o labelled/ --scheme asprs --set-classification
+      ou3d segment city/ -o labelled/ --scheme asprs --set-classification
     """
-    from ou3d.core.hub import Space
-    from ou3d.encoders.phrases import Phrases
     from ou3d.files.clouds import CLOUD_SUFFIXES
-    from ou3d.files.layouts import PointLabels
     from ou3d.files.provenance import digest
     from ou3d.labelling import Recoder
-    from ou3d.language.scheme import asked_scheme
-    from ou3d.openurban3d.query import Question
+    from ou3d.openurban3d.labeller import Labeller
     from ou3d.scenes import SceneSource
+    from ou3d.segmenter import Segmenter, TiledRun
+    from ou3d.tiling.sites import find_sites, needs_tiles
 
     from .labelled import labelled_job
 
-    scheme = asked_scheme(wording)
-    recoder = Recoder(scheme, recoding)
-
-    @cache
-    def models() -> tuple:
-        from ou3d.openurban3d.extractor import FeatureExtractor
-
-        question = Question(scheme, Phrases(Space.of(masking.model), computing.device), preparing.scene, querying)
-        return FeatureExtractor(planning, masking, fusing, computing), question
+    paths, own = _share(input_paths(clouds, CLOUD_SUFFIXES), shard)
+    if dry_run:
+        return _print_estimate(find_sites(paths, reading, tiling.mosaic), preparing, planning, tiling)
+    segmenter = Segmenter(Labeller(wording, querying, blending, computing), planning, masking, fusing, computing)
+    recoder = Recoder(segmenter.labeller.scheme, recoding)
+    sites = [site for site in find_sites(paths, reading, tiling.mosaic) if {*site.files} & {*own}]
+    tiled = [TiledRun(site, own, preparing, tiling) for site in sites if needs_tiles(site, tiling)]
+    run_of, spilled = {path: each for each in tiled for path in each.wanted}, set()
+    several = len(paths) > 1 or any(Path(name).is_dir() for name in clouds)
 
     def plan(path: Path) -> Job:
-        source = SceneSource(path, reading, preparing)
+        source, tiles = SceneSource(path, reading, preparing), run_of.get(path)
+        made_from = tiles.recipe if tiles else source.recipe("scene")
+        recipe = digest(made_from.fingerprint, source.cloud, segmenter.recipe, recoding)
 
-        def label() -> PointLabels:
-            Space.of(masking.model)
-            scene = source.load()
-            extract, question = models()
-            return question(scene, extract(scene)).per_point(scene)
+        def spill(target: Path) -> Path:
+            assert tiles
+            place = target.resolve().parent if several else target.resolve()
+            return (scratch or target.parent) / f".ou3d-{digest(tiles.name, segmenter.recipe, place)[:12]}"
 
-        recipe = digest(source.recipe("features", planning, masking, fusing).fingerprint, scheme, querying, recoding)
-        return labelled_job(source.cloud, recipe, recoder, label, [path])
+        def label(target: Path) -> "PointLabels":
+            if tiles:
+                folder = features / f"tiles-{tiles.name}" if features else spill(target)
+                labels = tiles.labels(path, segmenter, folder, keep=bool(features))
+            else:
+                labels = segmenter(source, features)
+            _print_counts(labels, recoder.scheme.names)
+            return labels
 
-    run_each(input_paths(clouds, CLOUD_SUFFIXES), writing, plan)
+        def enter(target: Path) -> None:
+            spilled.update([spill(target)] if tiles else [])
+
+        job = labelled_job(source.cloud, recipe, recoder, label, [path], segmenter.recipe)
+        return replace(_previewed(job, preview, several, writing) if preview else job, enter=enter)
+
+    try:
+        run_each(own, writing, plan, several)
+    except (SystemExit, KeyboardInterrupt):
+        spilled.clear()  # pre-empted: the next run picks up the finished tiles
+        raise
+    finally:
+        for folder in spilled:
+            shutil.rmtree(folder, ignore_errors=True)
+
+
+def _share(paths: list[Path], shard: str | None) -> tuple[list[Path], list[Path]]:
+    """All the inputs, with a manifest standing for its tiles, and those of them that are this task's."""
+    from ou3d.files.stage import Stage, is_stage
+    from ou3d.tiling.cut import tile_path
+
+    if len(paths) == 1 and is_stage(paths[0]) and (stage := Stage(paths[0])).recipe.kind == "manifest":
+        tiles = [tile_path(paths[0].parent, number) for number in range(stage.summary["tiles"])]
+        part, parts = parse_shard(shard, stage.summary["shards"]) if shard else (0, 1)
+        return tiles, tiles[part::parts]
+    part, parts = parse_shard(shard) if shard else (0, 1)
+    return paths, paths[len(paths) * part // parts : len(paths) * (part + 1) // parts]  # neighbours share tiles
+
+
+def _previewed(job: Job, preview: Path, several: bool, writing: Writing) -> Job:
+    from ou3d.files.atomic import check_target
+
+    def picture(target: Path) -> Path:
+        return preview / f"{target.stem}.png" if several else preview
+
+    def check(target: Path) -> None:
+        job.check(target)
+        if several:
+            preview.mkdir(parents=True, exist_ok=True)
+        check_target(picture(target))
+        if picture(target).suffix.lower() != ".png":
+            raise UserError(f"the preview {preview} is not a PNG; end its name in .png")
+        if picture(target).exists() and not writing.overwrite:
+            raise UserError(f"{picture(target)} exists; replace it with --overwrite, or choose another --preview")
+
+    def write(target: Path) -> None:
+        from ou3d.pictures.preview import preview
+
+        job.write(target)
+        preview(target, picture(target))
+
+    return replace(job, check=check, write=write)
+
+
+def _print_counts(labels: "PointLabels", names: tuple[str, ...]) -> None:
+    import numpy as np
+
+    pieces = np.array_split(labels.label, len(labels.label) // 10_000_000 + 1)
+    counts = np.sum([np.bincount(piece, minlength=len(names) + 1) for piece in pieces], axis=0)
+    rows = [*zip(names, counts[1:], strict=True), *([("(none)", counts[0])] if counts[0] else [])]
+    width = max(len(name) for name, _ in rows)
+    for name, count in rows:
+        print(f"  {name:{width}} {count:13,} {count / counts.sum():7.1%}", file=sys.stderr)
+
+
+def _print_estimate(sites: list["Site"], preparing: Preparing, planning: Planning, tiling: Tiling) -> None:
+    from ou3d.tiling.census import take_census
+    from ou3d.tiling.estimate import SECONDS_TO_START, estimate
+
+    costs = [estimate(take_census(site, preparing.scene), planning, tiling.tile_size) for site in sites]
+    print(f"surveys  {len(sites):,}")
+    for count in ("points", "tiles", "windows"):
+        print(f"{count:8} {sum(getattr(cost, count) for cost in costs):,}")
+    print(f"time     about {SECONDS_TO_START + sum(cost.seconds for cost in costs):,.0f} s on two cores")
+    print(f"memory   about {max(cost.memory for cost in costs) / 1e9:.1f} GB")

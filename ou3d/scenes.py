@@ -6,8 +6,9 @@ from typing import Any
 from ou3d.core.errors import UserError
 from ou3d.files.clouds import read_cloud, to_metres
 from ou3d.files.layouts import Features, Scene
+from ou3d.files.layouts.tiles import Tile
 from ou3d.files.provenance import CloudLink
-from ou3d.files.stage import SUFFIXES, Recipe, Stage, StageWriter, options_of
+from ou3d.files.stage import Recipe, Stage, StageWriter, is_stage, options_of
 from ou3d.settings import Preparing, Reading
 
 
@@ -24,16 +25,23 @@ def read_scene(path: Path, reading: Reading, preparing: Preparing) -> Scene:
     return prepare(points, measure_survey(points, preparing.scene))
 
 
-class SceneSource:
-    """A raw cloud, or a stage file that has or descends from a scene."""
+def read_tile_scene(path: Path) -> Scene:
+    from ou3d.geometry.prepare import prepare
+    from ou3d.tiling.cut import tile_points
 
-    def __init__(self, path: Path, reading: Reading, preparing: Preparing) -> None:
+    tile = Stage(path).read("tile", Tile)
+    return prepare(tile_points(tile), tile.survey, tile.core)
+
+
+class SceneSource:
+    """A raw cloud, a tile of one, or a stage file that has or descends from a scene."""
+
+    def __init__(self, path: Path, reading: Reading = Reading(), preparing: Preparing = Preparing()) -> None:
         self.path, self.reading, self.preparing = path, reading, preparing
-        self.stage = Stage(path, "scene", "poses", "views", "features") if path.suffix.lower() in SUFFIXES else None
-        if self.stage and (reading != Reading() or preparing != Preparing()):
-            raise UserError(
-                f"{path} is prepared already; give options such as --unit and --scene with the cloud itself"
-            )
+        stage = Stage(path, "scene", "tile", "poses", "views", "features") if is_stage(path) else None
+        if stage and (reading != Reading() or preparing != Preparing()):
+            raise UserError(f"{path} is past reading; give options such as --unit and --scene with the cloud itself")
+        self.stage = stage if stage and stage.recipe.kind != "tile" else None
         self.cloud = self.stage.cloud if self.stage else CloudLink.to(path, reading)
 
     def recipe(self, kind: str, *settings: Any) -> Recipe:
@@ -45,7 +53,9 @@ class SceneSource:
         """The scene. A new one goes into the file being written, for later stages to find."""
         if self.stage:
             return self.stage.read("scene", Scene)
-        scene = read_scene(self.path, self.reading, self.preparing)
+        scene = (
+            read_tile_scene(self.path) if is_stage(self.path) else read_scene(self.path, self.reading, self.preparing)
+        )
         if writer:
             write_scene(writer, scene)
         return scene

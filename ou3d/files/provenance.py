@@ -25,6 +25,10 @@ class CloudLink(Link):
     def to(cls, path: Path, reading: Reading) -> "CloudLink":
         return cls(path, fingerprint(path), reading)
 
+    @property
+    def stem(self) -> str:
+        return self.path.stem.removesuffix(".copc").removesuffix(".pcd")
+
     def locate(self, moved_to: Path | None = None) -> Path:
         """The cloud's path, once it is known to hold what it held."""
         path = moved_to or self.path

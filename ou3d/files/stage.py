@@ -19,7 +19,14 @@ from ou3d.settings import Reading
 
 VERSION = 1
 SUFFIXES = (".h5", ".hdf5")
-MADE_BY = {"scene": "prepare", "views": "render", "hits": "backproject", "features": "fuse"}
+MADE_BY = {
+    "scene": "prepare",
+    "views": "render",
+    "hits": "backproject",
+    "features": "fuse",
+    "manifest": "tile",
+    "labels": "query",
+}
 
 
 @dataclass(frozen=True)
@@ -34,6 +41,10 @@ class Recipe:
     @property
     def fingerprint(self) -> str:
         return digest(self.kind, VERSION, self.cloud, self.parents, self.options)
+
+    @property
+    def default_name(self) -> str:
+        return f"{self.cloud.stem}.{self.kind}.h5" if self.cloud else f"{self.kind}.h5"
 
 
 def options_of(*settings: Any) -> dict[str, Any]:
@@ -90,8 +101,10 @@ class Stage:
         return parent.holder(name)
 
     def read(self, name: str, kind: type[Record]) -> Record:
-        with self.holder(name)._open() as file:
-            return records.load(file, name, kind)
+        """A record, or with a name such as "scene/survey" one field of it."""
+        group, _, field = name.rpartition("/")
+        with self.holder(name.partition("/")[0])._open() as file:
+            return records.load(file[group or "/"], field, kind)
 
     def count(self, name: str) -> int:
         with self.holder(name)._open() as file:
@@ -110,6 +123,14 @@ class Stage:
                 yield file
         except (OSError, KeyError) as error:
             raise UserError(f"{self.path} is damaged ({first_line(error)}); copy or make it again") from error
+
+
+def is_stage(path: Path) -> bool:
+    return path.suffix.lower() in SUFFIXES
+
+
+def is_made_by(path: Path, recipe: Recipe) -> bool:
+    return path.is_file() and Stage(path).recipe.fingerprint == recipe.fingerprint
 
 
 class StageWriter:

@@ -15,7 +15,7 @@ SUPERPOINT_SIZES = (0.15, 1.5, 10.0)  # grains, parts and wholes
 INDOOR_ZOOM = 6.0  # a room is measured as a town this many times its size would be
 
 
-def prepare(points: Points, survey: Survey) -> Scene:
+def prepare(points: Points, survey: Survey, core: tuple[float, float, float, float] | None = None) -> Scene:
     voxel_of_point, metres, rgb, intensity, echo = _voxelise(points, survey)
     zoom = INDOOR_ZOOM if survey.kind == "indoor" else 1.0
     xyz, spacing = metres * zoom, survey.voxel * zoom
@@ -56,6 +56,7 @@ def prepare(points: Points, survey: Survey) -> Scene:
         contacts=likeness.contacts(grain, shape.neighbours, appearance),
         looks=looks,
         peers=likeness.peers(looks, np.bincount(part)),
+        core=core,
     )
 
 

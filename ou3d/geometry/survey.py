@@ -10,9 +10,9 @@ SMALLEST_VOXEL = {"aerial": 0.2, "street": 0.15, "indoor": 0.025}  # metres; fin
 STRAY_GAP = 10.0  # metres of nothing that set a handful of points apart from the rest
 
 
-def measure_survey(points: Points, kind: str) -> Survey:
+def measure_survey(points: Points, kind: str, origin: tuple[float, float, float] | None = None) -> Survey:
     xyz, intensity = points.xyz[points.usable], points.intensity
-    x, y, z = (_lowest(column) for column in xyz.T)
+    x, y, z = origin or origin_of(lowest_values(xyz))
     voxel = SMALLEST_VOXEL[kind]
     if kind == "aerial":
         # A ladder of sizes, so that a few points more or less change nothing.
@@ -24,12 +24,17 @@ def measure_survey(points: Points, kind: str) -> Survey:
     return Survey(kind, (x, y, z), float(voxel), (float(dark), float(bright)))
 
 
-def _lowest(values: np.ndarray, company: int = 20) -> float:
-    """The lowest value that is not a stray: `company` others follow within STRAY_GAP."""
-    count = min(len(values), 5000)
-    low = np.sort(np.partition(values, count - 1)[:count])
-    settled = np.flatnonzero(low[company:] - low[:-company] < STRAY_GAP)
-    return float(low[settled[0] if len(settled) else 0])
+def lowest_values(xyz: np.ndarray) -> np.ndarray:
+    """The few thousand lowest values on each axis, sorted."""
+    count = min(len(xyz), 5000)
+    return np.stack([np.sort(np.partition(axis, count - 1)[:count]) for axis in xyz.T], axis=1)
+
+
+def origin_of(lowest: np.ndarray, company: int = 20) -> tuple[float, float, float]:
+    """On each axis, the lowest value that is not a stray: `company` others follow within STRAY_GAP."""
+    settled = np.vstack([lowest[company:] - lowest[:-company] < STRAY_GAP, [False] * 3])
+    x, y, z = lowest[settled.argmax(axis=0), range(3)].tolist()
+    return x, y, z
 
 
 def _spacing(xy: np.ndarray) -> float:

@@ -7,7 +7,7 @@ from ou3d.files.layouts import Camera, Scene
 from ou3d.geometry.groups import group_cells, group_members
 from ou3d.settings import Planning
 from ou3d.views.aim import heading, looking
-from ou3d.views.eye_level import eye_level_cameras
+from ou3d.views.eye_level import WALKS, eye_level_cameras
 from ou3d.views.orbits import orbits
 
 WINDOW = 224  # pixels on a side of what the encoder sees at once
@@ -15,20 +15,32 @@ SHEET = 4  # windows on a side of one view
 FEWEST_POINTS = 16  # a window with fewer holds only strays
 MOST_WINDOWS = 200_000
 
-# Azimuth and dip in degrees, resolution as a multiple of the finest, weight.
-AERIAL = ((90, 90, 1, 1.0), (90, 90, 2, 1.0), (90, 90, 4, 1.0), (45, 50, 2, 0.5), (225, 50, 2, 0.5))
-STREET = ((90, 90, 1, 1.0), (90, 90, 2, 1.0))
+# For each kind of scene: azimuth and dip in degrees, resolution as a multiple of the finest, and weight.
+SHEETS = {
+    "aerial": ((90, 90, 1, 1.0), (90, 90, 2, 1.0), (90, 90, 4, 1.0), (45, 50, 2, 0.5), (225, 50, 2, 0.5)),
+    "street": ((90, 90, 1, 1.0), (90, 90, 2, 1.0)),
+    "indoor": (),
+}
 
 
 def plan_cameras(scene: Scene, planning: Planning) -> list[Camera]:
+    xyz, kind = _core(scene), scene.survey.kind
     if planning.preset == "paper":
-        return orbits(scene.xyz, planning)
-    kind = scene.survey.kind
+        return orbits(xyz, planning)
     finest = planning.resolution or finest_resolution(scene.survey.voxel)
-    cameras = [] if kind == "aerial" else eye_level_cameras(scene)
-    for azimuth, dip, coarser, weight in {"aerial": AERIAL, "street": STREET, "indoor": ()}[kind]:
-        cameras += sheets(scene.xyz, heading(azimuth, dip), finest * coarser, weight)
+    cameras = eye_level_cameras(scene) if kind in WALKS else []
+    for azimuth, dip, coarser, weight in SHEETS[kind]:
+        cameras += sheets(xyz, heading(azimuth, dip), finest * coarser, weight)
     return cameras
+
+
+def _core(scene: Scene) -> np.ndarray:
+    """The voxels that need views: a tile's margin is only there to be seen behind them."""
+    if scene.core is None:
+        return scene.xyz
+    (west, south, east, north), (x, y, _) = scene.core, scene.xyz.T
+    inside = (x > west + 0.01) & (x < east - 0.01) & (y > south + 0.01) & (y < north - 0.01)
+    return scene.xyz[inside] if inside.any() else scene.xyz
 
 
 def finest_resolution(voxel: float) -> float:

@@ -36,6 +36,7 @@ class Scene:
     contacts: csr_array  # float32 [grains, grains]: how much each touches, and resembles, the next
     looks: np.ndarray  # float32 [parts, 12]: appearance and place, scaled so that look-alikes lie within about 1
     peers: csr_array  # float32 [parts, parts]: weights, summing to 1, over each part's look-alikes
+    core: tuple[float, float, float, float] | None = None  # of a tile: west, south, east, north; the rest is margin
 
 
 @dataclass(frozen=True)

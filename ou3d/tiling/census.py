@@ -1,0 +1,88 @@
+"""One pass over a site, in bounded memory, to decide what must be the same in all its tiles."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ou3d.core.errors import UserError
+from ou3d.files.layouts import Survey
+from ou3d.geometry.points import Points
+from ou3d.geometry.survey import lowest_values, measure_survey, origin_of
+from ou3d.tiling.sites import TILE_POINTS, Site
+from ou3d.views.plan import WINDOW, finest_resolution
+
+MARGIN = 40.0  # metres: enough for the ground filter to see across a building
+PATCH = 64.0  # metres on a side of the squares that are sampled whole
+CELL = 8.0  # metres on a side of the squares that points are counted in
+
+
+@dataclass(frozen=True)
+class Census:
+    survey: Survey
+    counts: np.ndarray  # [files] of points
+    cells: np.ndarray  # [occupied cells, 2], their centres from the survey's origin
+    population: np.ndarray  # [occupied cells]
+
+    def tile_size(self, asked: float | None) -> float | None:
+        """None if the site fits in one scene. Otherwise whole windows fit a tile, so that none is encoded twice."""
+        if asked or self.counts.sum() <= TILE_POINTS:
+            return asked
+        side = 16 * WINDOW * finest_resolution(self.survey.voxel)
+        while side > CELL and self.tile_populations(side)[1].max() * (1 + 2 * margin(side) / side) ** 2 > TILE_POINTS:
+            side /= 2
+        return side
+
+    def tile_populations(self, side: float) -> tuple[np.ndarray, np.ndarray]:
+        """Each cell's tile, and each tile's number of points."""
+        tile = np.unique(np.floor(self.cells / side), axis=0, return_inverse=True)[1].ravel()
+        return tile, np.bincount(tile, self.population)
+
+
+def margin(side: float) -> float:
+    return min(MARGIN, side / 2)
+
+
+def take_census(site: Site, scene_kind: str) -> Census:
+    counts, lowest, sample = np.zeros(len(site.files), np.int64), np.empty((0, 3)), _Sample()
+    keys, population = np.empty(0, np.int64), np.empty(0)
+    for file, _, points in site.chunks():
+        counts[file] += len(points.xyz)
+        xyz = points.xyz[points.usable]
+        if len(xyz):
+            lowest = lowest_values(np.vstack([lowest, xyz]))
+            sample.add(xyz, None if points.intensity is None else points.intensity[points.usable])
+            new, number = np.unique(_cell_keys(xyz, CELL), return_counts=True)
+            keys, cell = np.unique(np.append(keys, new), return_inverse=True)
+            population = np.bincount(cell, np.append(population, number))
+    if not len(keys):
+        raise UserError(f"{site.files[0]} has no usable point: all are NaN, withheld or noise; check its export")
+    origin = origin_of(lowest)
+    survey = measure_survey(sample.points(), scene_kind, origin)
+    centres = (np.stack([keys >> 32, keys & 0xFFFFFFFF], axis=1) - 2**30 + 0.5) * CELL - origin[:2]
+    return Census(survey, counts, centres, population)
+
+
+def _cell_keys(xyz: np.ndarray, side: float) -> np.ndarray:
+    x, y = np.floor(xyz[:, :2].T / side).astype(np.int64) + 2**30
+    return x << 32 | y
+
+
+class _Sample:
+    """The patches that come first in a fixed shuffle, up to TILE_POINTS. Being whole, they show the true spacing."""
+
+    def __init__(self) -> None:
+        self.rows: list[np.ndarray] = []  # of rank, x, y, z and intensity
+        self.last_rank = np.inf
+
+    def add(self, xyz: np.ndarray, intensity: np.ndarray | None) -> None:
+        rank = _cell_keys(xyz, PATCH).view(np.uint64) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(12)
+        kept = rank <= self.last_rank
+        self.rows.append(np.column_stack([rank[kept], xyz[kept], *([] if intensity is None else [intensity[kept]])]))
+        if sum(map(len, self.rows)) > TILE_POINTS:
+            ranks, counts = np.unique(np.concatenate([rows[:, 0] for rows in self.rows]), return_counts=True)
+            self.last_rank = ranks[max(np.searchsorted(np.cumsum(counts), TILE_POINTS, "right") - 1, 0)]
+            self.rows = [rows[rows[:, 0] <= self.last_rank] for rows in self.rows]
+
+    def points(self) -> Points:
+        rows = np.concatenate(self.rows)
+        return Points(rows[:, 1:4], np.ones(len(rows), bool), intensity=rows[:, 4] if rows.shape[1] > 4 else None)

@@ -1,0 +1,124 @@
+"""Cutting sites into tile files, with a manifest that says how to put them back."""
+
+import json
+import shutil
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import asdict
+from pathlib import Path
+
+import numpy as np
+
+from ou3d.core.errors import UserError
+from ou3d.core.fingerprint import fingerprint
+from ou3d.files.layouts import Survey
+from ou3d.files.layouts.tiles import Manifest, Origins, Tile
+from ou3d.files.provenance import Link
+from ou3d.files.stage import Recipe, create_stage, options_of
+from ou3d.geometry.groups import group_cells, group_members
+from ou3d.geometry.points import Points
+from ou3d.settings import Preparing
+from ou3d.settings.tiling import Tiling
+from ou3d.tiling.census import margin, take_census
+from ou3d.tiling.sites import Site
+
+MOST_TILES = 99_999
+MANIFEST = "manifest.h5"
+ROW = np.dtype(
+    [("xyz", "i4", 3), ("rgb", "u1", 3), ("echo", "?"), ("intensity", "f4"), ("file", "i4"), ("index", "i8")]
+)
+
+
+def tile_path(folder: Path, number: int) -> Path:
+    return folder / f"tile-{number:05}.h5"
+
+
+def manifest_recipe(sites: Sequence[Site], preparing: Preparing, tiling: Tiling, shards: int | None = None) -> Recipe:
+    clouds = tuple(Link(path, fingerprint(path)) for site in sites for path in site.files)
+    return Recipe("manifest", None, clouds, options_of(sites[0].reading, preparing, tiling) | {"shards": shards})
+
+
+def cut(sites: Sequence[Site], recipe: Recipe, folder: Path, wanted: Collection[Path] = ()) -> None:
+    """Write the tiles, and last the manifest. With `wanted`, only the tiles that answer for those clouds."""
+    counts: list[int] = []
+    holds: list[tuple[int, int]] = []
+    fingerprints: list[str] = []
+    needed = {number for number, cloud in enumerate(recipe.parents) if not wanted or cloud.path in wanted}
+    for site in sites:
+        census = take_census(site, recipe.options["scene"])
+        side = census.tile_size(recipe.options["tile_size"])
+        if side and len(fingerprints) + len(census.tile_populations(side)[1]) > MOST_TILES:
+            raise UserError(f"there would be more than the limit of {MOST_TILES:,} tiles; give a larger --tile-size")
+        for tile in _tiles(site, census.survey, side, len(counts), needed, folder / ".spill"):
+            path = tile_path(folder, len(fingerprints))
+            with create_stage(path, Recipe("tile", None, (), {"cut": recipe.fingerprint})) as writer:
+                writer.write("tile", tile)
+                writer.summary |= {"points": len(tile.echo), "core": tile.core}
+            holds += [(len(fingerprints), file) for file in np.unique(tile.origins.file[tile.origins.index >= 0])]
+            fingerprints.append(fingerprint(path))
+        counts += census.counts.tolist()
+    shards = min(recipe.options["shards"] or MOST_TILES, len(fingerprints))
+    reading = json.dumps(asdict(sites[0].reading))
+    with create_stage(folder / MANIFEST, recipe) as writer:
+        writer.write(
+            "manifest", Manifest(reading, np.array(counts), np.array(fingerprints, "S"), np.int32(holds), shards)
+        )
+        writer.summary |= {"points": sum(counts), "tiles": len(fingerprints), "shards": shards}
+
+
+def tile_points(tile: Tile) -> Points:
+    xyz = tile.millimetres / 1000 + tile.survey.origin
+    return Points(xyz, np.ones(len(xyz), bool), tile.rgb, tile.intensity, tile.echo if tile.echo.any() else None)
+
+
+def _tiles(site: Site, survey: Survey, side: float | None, first: int, needed: set[int], spill: Path) -> Iterator[Tile]:
+    """Deal the points into one raw file per tile, and then read each back."""
+    shutil.rmtree(spill, ignore_errors=True)
+    spill.mkdir()
+    try:
+        answering = set()
+        for file, start, points in site.chunks():
+            rows = _rows(points, survey, first + file, start)
+            coloured, lit = points.rgb is not None, points.intensity is not None
+            for square, part in _deal(rows, side) if len(rows) else ():
+                with (spill / str(square)).open("ab") as stream:
+                    stream.write(part.data)
+                if first + file in needed and part["index"].max() >= 0:
+                    answering.add(square)
+        for i, j in sorted(answering):
+            rows = np.fromfile(spill / str((i, j)), ROW)
+            (spill / str((i, j))).unlink()
+            core = (i * side, j * side, (i + 1) * side, (j + 1) * side) if side else None
+            rgb, intensity = rows["rgb"] if coloured else None, rows["intensity"] if lit else None
+            yield Tile(survey, core, rows["xyz"], rgb, intensity, rows["echo"], Origins(rows["file"], rows["index"]))
+    finally:
+        shutil.rmtree(spill, ignore_errors=True)
+
+
+def _rows(points: Points, survey: Survey, file: int, start: int) -> np.ndarray:
+    usable = np.flatnonzero(points.usable)
+    rows = np.zeros(len(usable), ROW)
+    rows["xyz"] = np.round((points.xyz[usable] - survey.origin) * 1000).clip(-2e9, 2e9)
+    rows["file"], rows["index"] = file, start + usable
+    for name in ("rgb", "intensity", "echo"):
+        if (values := getattr(points, name)) is not None:
+            rows[name] = values[usable]
+    return rows
+
+
+def _deal(rows: np.ndarray, side: float | None) -> Iterator[tuple[tuple[int, int], np.ndarray]]:
+    """Each point goes to its own square, and as margin to up to three others."""
+    if side is None:
+        yield (0, 0), rows
+        return
+    place = rows["xyz"][:, :2] / (1000 * side)
+    own = np.floor(place).astype(np.int64)
+    reach = margin(side) / side
+    towards = (place - own > 1 - reach).astype(np.int64) - (place - own < reach)
+    for across in map(np.array, np.ndindex(2, 2)):
+        lent = np.flatnonzero(((towards != 0) | (across == 0)).all(axis=1))
+        square = own[lent] + towards[lent] * across
+        for members in group_members(group_cells(square)) if len(lent) else ():
+            part = rows.take(lent[members])
+            if across.any():
+                part["index"] = -1
+            yield tuple(square[members[0]].tolist()), part
