@@ -1,11 +1,15 @@
-from functools import cache
+from dataclasses import replace
+from functools import cache, partial
 from pathlib import Path
 from typing import Annotated
 
+import typer
+
+from ou3d.core.errors import UserError
 from ou3d.core.progress import track
 from ou3d.settings import Computing, Masking, Writing
 
-from .jobs import Job, input_paths, run_each, stage_job
+from .jobs import Job, input_paths, run_each, stage_job, stem
 from .options import inputs
 
 
@@ -14,29 +18,64 @@ def run(
     writing: Writing,
     masking: Masking,
     computing: Computing,
+    export: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Only write the views there as PNG, for an outside model.")
+    ] = None,
+    answers: Annotated[
+        Path | None, typer.Option("--import", metavar="DIR", help="Take the masks that it saved there as .npz files.")
+    ] = None,
 ) -> None:
     """Find the regions of each view, and a text-aligned feature for each.
 
+    For --import, each NAME.png needs a NAME.npz that holds `masks` (bool, masks x height x width) or `region`
+    (integers, height x width, -1 for none). It may hold `features` too, a row for each mask; DIR/model.txt then names
+    the encoder that they belong to.
+
     \b
-    Example:
+    Examples:
       ou3d masks views.h5 -o masks.h5
+      ou3d masks views.h5 --regions sam -o masks.h5
+      ou3d masks views.h5 --export exchange/
+      ou3d masks views.h5 --import exchange/ -o masks.h5
     """
     from ou3d.core.devices import pick_device
     from ou3d.files.layouts import Scene, View
     from ou3d.files.stage import Stage, StageWriter
+    from ou3d.openurban3d import exchange
+
+    def plan_export(path: Path) -> Job:
+        stage = Stage(path, "views")
+        name = f"{stem(stage.cloud.path)}.views.txt"
+        return Job(name, [path], partial(exchange.export_views, stage), partial(exchange.is_exported, stage))
+
+    if export:
+        if answers or writing.output:
+            raise UserError("--export only writes images into its folder; leave out -o and --import")
+        paths = input_paths(views)
+        export.mkdir(parents=True, exist_ok=True)
+        return run_each(paths, replace(writing, output=export), plan_export)
+
     from ou3d.openurban3d.masks import Masker
 
+    masking = exchange.imported_masking(answers, masking) if answers else masking
     load_masker = cache(lambda: Masker(masking, pick_device(computing.device)))
 
     def plan(path: Path) -> Job:
         stage = Stage(path, "views")
+        recipe, imported = stage.child("masks", masking), exchange.Answers(answers, stage) if answers else None
+        if imported:
+            recipe.options.update(regions="imported", imported=imported.fingerprint)
 
         def fill(writer: StageWriter) -> None:
-            scene, masker = stage.read("scene", Scene), load_masker()
-            series = track(stage.each("views", View), "views", stage.count("views"))
+            masker = load_masker()
+            if imported:
+                series = imported.masks(masker)
+            else:
+                scene = stage.read("scene", Scene)
+                series = (masker(scene, view) for view in stage.each("views", View))
             writer.write("space", masker.encoder.space)
-            writer.write_each("masks", (masker(scene, view) for view in series))
+            writer.write_each("masks", track(series, "views", stage.count("views")))
 
-        return stage_job(stage.child("masks", masking), fill)
+        return stage_job(recipe, fill)
 
-    run_each(input_paths(views), writing, plan)
+    return run_each(input_paths(views), writing, plan)

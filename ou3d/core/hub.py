@@ -1,5 +1,6 @@
 """Finding pretrained models, and loading only the part that is needed."""
 
+import fnmatch
 import json
 import os
 from dataclasses import dataclass
@@ -10,7 +11,15 @@ from typing import Any
 from ou3d.core.errors import UserError, first_line
 from ou3d.core.fingerprint import fingerprint
 
-MODEL_FILES = ["*.json", "*.txt", "*.model", "*.jinja", "model*.safetensors", "open_clip_model.safetensors"]
+SMALL_FILES = ["*.json", "*.txt", "*.model", "*.jinja"]
+# A model often has its weights in several forms. Only the first of these that it has is downloaded and used.
+WEIGHTS = (
+    "model.safetensors",
+    "model-*.safetensors",
+    "open_clip_model.safetensors",
+    "pytorch_model*.bin",
+    "open_clip_pytorch_model.bin",
+)
 
 
 @dataclass(frozen=True)
@@ -22,8 +31,8 @@ class Space:
 
     @classmethod
     def of(cls, model: str) -> "Space":
-        weights = sorted(model_folder(model).glob("*.safetensors"))
-        return cls(str(Path(model).resolve()) if Path(model).is_dir() else model, fingerprint(weights[0], 16))
+        name = str(Path(model).resolve()) if Path(model).is_dir() else model
+        return cls(name, fingerprint(model_weights(model)[0], 16))
 
     def require(self, other: "Space") -> None:
         if other.identity != self.identity:
@@ -32,30 +41,48 @@ class Space:
 
 @cache
 def model_folder(model: str) -> Path:
-    """The local folder of a model, which is downloaded if need be. A cached model needs no network."""
+    """The local folder of a model, which is downloaded or completed if need be. A whole one needs no network."""
+    try:
+        return whole_folder(model) or _download(model)
+    except Exception as error:  # the hub's client raises many kinds, from bad names to no network
+        raise UserError(
+            f"the model {model} is not a folder and could not be downloaded ({first_line(error)}); "
+            "check its name, or fetch it where there is a network with `ou3d models --fetch`"
+        ) from error
+
+
+def whole_folder(model: str) -> Path | None:
+    """Where a model is, if all of it is on this machine. Nothing is downloaded or written."""
     if Path(model).is_dir():
-        folder = Path(model)
-    else:
-        from huggingface_hub import snapshot_download, try_to_load_from_cache
+        return Path(model)
+    from huggingface_hub import snapshot_download
 
-        try:
-            weights = try_to_load_from_cache(model, "model.safetensors")
-            cached = isinstance(weights, str) and _is_complete(Path(weights).parent)
-            folder = Path(str(weights)).parent if cached else Path(snapshot_download(model, allow_patterns=MODEL_FILES))
-        except Exception as error:  # the hub's client raises many kinds, from bad names to no network
-            raise UserError(
-                f"the model {model} is not a folder and could not be downloaded ({first_line(error)}); "
-                "check its name, or fetch it where there is a network with `ou3d models --fetch`"
-            ) from error
-    if not any(folder.glob("*.safetensors")):
-        raise UserError(f"the model {model} has no .safetensors weights; give a model saved by transformers")
-    return folder
+    try:
+        return Path(snapshot_download(model, allow_patterns=_wanted_files(model), local_files_only=True))
+    except Exception:  # absent, partial or misnamed: the download says which
+        return None
 
 
-def _is_complete(folder: Path) -> bool:
-    """An interrupted download can leave the weights without the files around them."""
-    needed = ["config.json", *(["tokenizer.json"] if (folder / "tokenizer_config.json").exists() else [])]
-    return all((folder / name).exists() for name in needed)
+def _download(model: str) -> Path:
+    from huggingface_hub import snapshot_download
+
+    snapshot_download(model, allow_patterns=SMALL_FILES)  # with them comes the list of all its files
+    return Path(snapshot_download(model, allow_patterns=_wanted_files(model)))
+
+
+def _wanted_files(model: str) -> list[str]:
+    """Patterns, from the hub's list of the model's files. Only that list can tell a partial download from a whole."""
+    from huggingface_hub import get_cached_repo_tree
+
+    names = [file.path for file in get_cached_repo_tree(model)]
+    return SMALL_FILES + [pattern for pattern in WEIGHTS if fnmatch.filter(names, pattern)][:1]
+
+
+def model_weights(model: str) -> list[Path]:
+    for pattern in WEIGHTS:
+        if files := sorted(model_folder(model).glob(pattern)):
+            return files
+    raise UserError(f"the model {model} has no weights; give one that transformers or open_clip saved")
 
 
 def model_file(model: str, name: str) -> dict[str, Any]:
@@ -65,20 +92,32 @@ def model_file(model: str, name: str) -> dict[str, Any]:
         raise UserError(f"the model {model} has no readable {name}; download or save it again") from error
 
 
-def load_pretrained(class_name: str, model: str, device: Any, dtype: Any = None) -> Any:
+def load_pretrained(class_name: str, model: str, device: Any, dtype: Any = None, **config: Any) -> Any:
     """A transformers model ready for inference. Naming one tower's class loads only that tower."""
+    model_weights(model)
+    from ou3d.core.devices import fastest_dtype
+
+    loaded, report = _load(class_name, model, dtype=dtype or fastest_dtype(device), output_loading_info=True, **config)
+    if missing := report["missing_keys"]:  # transformers would fill them with random numbers
+        raise UserError(f"the model {model} lacks weights such as {min(missing)}; give a whole model of this kind")
+    return loaded.to(device).eval().requires_grad_(False)
+
+
+def load_tokenizer(model: str) -> Any:
+    return _load("AutoTokenizer", model)
+
+
+def _load(class_name: str, model: str, **options: Any) -> Any:
     folder = model_folder(model)
     import transformers
-
-    from ou3d.core.devices import fastest_dtype
 
     transformers.logging.set_verbosity_error()  # the other tower's weights are left out on purpose
     transformers.logging.disable_progress_bar()
     try:
-        loaded = getattr(transformers, class_name).from_pretrained(folder, dtype=dtype or fastest_dtype(device))
+        return getattr(transformers, class_name).from_pretrained(folder, trust_remote_code=False, **options)
     except Exception as error:
-        raise UserError(f"the model {model} could not be loaded ({first_line(error)}); download it again") from error
-    return loaded.to(device).eval().requires_grad_(False)
+        cause = f"the model {model} could not be loaded ({first_line(error)})"
+        raise UserError(f"{cause}; check that it is of the right kind, or download it again") from error
 
 
 def cache_folder() -> Path:

@@ -17,8 +17,12 @@ class VisionEncoder(ABC):
 
     def __init__(self, model: str, device: torch.device) -> None:
         self.space, self.device = Space.of(model), device
+        self.mean, self.std = torch.tensor(self.normalisation(model), device=device)
+
+    def normalisation(self, model: str) -> list[list[float]]:
+        """The mean and standard deviation of each channel in training."""
         processing = model_file(model, "preprocessor_config.json")
-        self.mean, self.std = (torch.tensor(processing[f"image_{key}"], device=device) for key in ("mean", "std"))
+        return [processing["image_mean"], processing["image_std"]]
 
     @abstractmethod
     def patches(self, pixels: torch.Tensor) -> torch.Tensor:

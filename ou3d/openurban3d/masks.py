@@ -8,6 +8,8 @@ from ou3d.core.vectors import unit
 from ou3d.encoders import family
 from ou3d.encoders.vision import VisionEncoder
 from ou3d.files.layouts import Masks, Scene, View
+from ou3d.openurban3d.regions import renumber
+from ou3d.openurban3d.sam import SegmentAnything
 from ou3d.settings import Masking
 from ou3d.views.plan import WINDOW
 
@@ -21,12 +23,24 @@ class Masker:
 
     def __init__(self, masking: Masking, device: torch.device) -> None:
         self.encoder: VisionEncoder = family(masking.model).Vision(masking.model, device)
+        self.sam = SegmentAnything(masking.sam_model, masking.sam_points, device) if masking.regions == "sam" else None
 
     def __call__(self, scene: Scene, view: View) -> Masks:
+        if self.sam:
+            return self.describe(view, self.sam(view.rgb, view.index >= 0))
         level = 2 if view.camera.resolution > COARSE * scene.survey.voxel else 1
-        region, superpoint = _renumber(np.where(view.index >= 0, scene.superpoints[level][view.index], -1))
+        return self.describe(view, np.where(view.index >= 0, scene.superpoints[level][view.index], -1), level)
+
+    def describe(self, view: View, labels: np.ndarray, level: int | None = None) -> Masks:
+        """The regions that `labels` [H, W] number, which are superpoints if they have a level."""
+        region, old_label = renumber(labels)
         features, patches = pool_regions(self.encoder, view.rgb, region)
-        return Masks(region, features, view.camera.weight * patches / (patches + HALF_TRUSTED), level, superpoint)
+        return Masks(region, features, region_weights(view, patches), level, None if level is None else old_label)
+
+
+def region_weights(view: View, patches: np.ndarray) -> np.ndarray:
+    """How far to trust the features of regions of these sizes."""
+    return (view.camera.weight * patches / (patches + HALF_TRUSTED)).astype(np.float32)
 
 
 def pool_regions(encoder: VisionEncoder, rgb: np.ndarray, region: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -40,7 +54,7 @@ def pool_regions(encoder: VisionEncoder, rgb: np.ndarray, region: np.ndarray) ->
     sums, patches = np.zeros((count, encoder.width), np.float32), np.zeros(count, np.float32)
     for start in range(0, len(busy), batch):
         chosen = busy[start : start + batch]
-        local, present = _renumber(regions[chosen])
+        local, present = renumber(regions[chosen])
         inside = local >= 0
         patch = (patch_of_pixel + per_window * np.arange(len(chosen))[:, None, None])[inside]
         share = np.full(len(patch), per_window / WINDOW**2, np.float32)
@@ -56,11 +70,3 @@ def _windows(image: np.ndarray, fill: int) -> np.ndarray:
     rows = np.pad(image, padding, constant_values=fill)
     rows = rows.reshape(len(rows) // WINDOW, WINDOW, -1, WINDOW, *image.shape[2:])
     return rows.swapaxes(1, 2).reshape(-1, WINDOW, WINDOW, *image.shape[2:])
-
-
-def _renumber(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Labels renumbered from 0 with -1 kept, and the old label of each new one."""
-    present = np.flatnonzero(np.bincount(labels.ravel() + 1)[1:]).astype(np.int32)
-    number = np.full(labels.max() + 2, -1, np.int32)
-    number[present] = np.arange(len(present))
-    return number[labels], present

@@ -7,6 +7,7 @@ from typing import Any, Literal
 from ou3d.core.errors import UserError
 
 DEFAULT_MODEL = "google/siglip2-base-patch16-224"
+DEFAULT_ASK_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
 Preset = Literal["best", "paper"]
 
 
@@ -72,6 +73,8 @@ class Masking:
     regions: Literal["superpoints", "sam"] = setting(
         "superpoints", "The cloud's superpoints, or Segment Anything's automatic masks (far slower)."
     )
+    sam_model: str = setting("facebook/sam-vit-base", "With --regions sam: its Hugging Face name or folder.")
+    sam_points: int = setting(48, "With --regions sam: prompts along a view's longer side.", min=4, max=128)
 
 
 @dataclass(frozen=True)
@@ -87,6 +90,14 @@ class Wording:
     classes: str | None = setting(None, 'Phrases separated by commas, such as "road,tree,red car".')
     scheme: str | None = setting(None, "A TOML file of classes, or a built-in: asprs, sensaturban or sum.")
     find: str | None = setting(None, "Mark only this thing (or these, separated by commas); the rest stays 0.")
+    ask: str | None = setting(None, "A request in plain words, which a language model turns into things to --find.")
+    ask_model: str | None = setting(
+        None, f"Language model: a Hugging Face name or a folder (default {DEFAULT_ASK_MODEL}), or a name at --ask-url."
+    )
+    ask_url: str | None = setting(
+        None, "An OpenAI-compatible server to ask, such as http://localhost:11434/v1. Its key is $OU3D_API_KEY."
+    )
+    ask_timeout: float = setting(120.0, "Seconds to wait for --ask-url.", min=0.1, max=3600)
 
 
 @dataclass(frozen=True)
