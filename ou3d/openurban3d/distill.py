@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, replace
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
@@ -11,9 +11,12 @@ from torch import Tensor, nn
 
 from ou3d.core.hub import Space
 from ou3d.core.vectors import unit
+from ou3d.encoders import family
+from ou3d.encoders.phrases import Phrases
 from ou3d.files.layouts import Features, Scene, Survey
 from ou3d.files.stage import Stage
 from ou3d.networks.models import build_network
+from ou3d.openurban3d.refine import Refiner
 from ou3d.settings.training import Distilling
 from ou3d.training.checkpoints import Checkpoints
 from ou3d.training.crops import SCENES_KEPT, Crop, Crops
@@ -42,14 +45,24 @@ def distill(
 ) -> Student:
     """A student of the features files `stages`, which are read only as they are needed."""
     space = common_space(stages)
-    settings = _settled(distilling, [stage.read("scene", _SurveyOnly).survey for stage in stages])
+    settings = _settled(distilling, space, [stage.read("scene", _SurveyOnly).survey for stage in stages])
     crops = Crops(
         lambda n: stages[n].read("scene", Scene), [stage.summary["voxels"] for stage in stages], settings.crop
     )
 
+    @cache
+    def refiner(scene_kind: str) -> Refiner:
+        phrases = Phrases(space, device.type)
+        ready = Refiner(phrases, scene_kind)
+        phrases.release()
+        return ready
+
     @lru_cache(SCENES_KEPT)
     def teacher(number: int) -> Features:
         features = stages[number].read("features", Features)
+        if settings.targets == "refined" and features.head is None:
+            scene = crops.scene(number)
+            features = refiner(scene.survey.kind)(scene, features)
         return features if settings.balanced else replace(features, sample=features.seen)
 
     student = _new_student(teacher(0), space, settings, device)
@@ -97,12 +110,15 @@ def unit_features(features: Features, units: np.ndarray) -> np.ndarray:
     return vectors if features.head is None else vectors @ features.head
 
 
-def _settled(distilling: Distilling, surveys: Sequence[Survey]) -> Any:
+def _settled(distilling: Distilling, space: Space, surveys: Sequence[Survey]) -> Any:
     """The settings with nothing left open."""
     voxel = np.median([COARSENING[survey.kind] * survey.voxel for survey in surveys])
     suited = replace(BEST, voxel=round(float(voxel), 3), crop=CROP[surveys[0].kind])
     given = {name: value for name, value in asdict(distilling).items() if value is not None}
-    return replace(PAPER if distilling.preset == "paper" else suited, **given)
+    settled = replace(PAPER if distilling.preset == "paper" else suited, **given)
+    if settled.targets == "refined" and not distilling.targets and not hasattr(family(space.model), "Text"):
+        return replace(settled, targets="plain")
+    return settled
 
 
 def _new_student(features: Features, space: Space, settings: Any, device: torch.device) -> Student:
