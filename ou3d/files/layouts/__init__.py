@@ -32,7 +32,7 @@ class Scene:
     rgb: np.ndarray  # uint8 [voxels, 3]
     painted: bool  # the cloud had no colour, so rgb is made from its geometry
     superpoints: np.ndarray  # int32 [3, voxels]: nested grains, parts and wholes
-    traits: dict[str, np.ndarray]  # float16 [grains] each: height, top, foliage, slope, roof, deck, intensity, green
+    traits: dict[str, np.ndarray]  # float16 [grains] each: height, top, foliage, slope, and so on; NaN where unknown
     contacts: csr_array  # float32 [grains, grains]: how much each touches, and resembles, the next
     looks: np.ndarray  # float32 [parts, 12]: appearance and place, scaled so that look-alikes lie within about 1
     peers: csr_array  # float32 [parts, parts]: weights, summing to 1, over each part's look-alikes
@@ -41,7 +41,7 @@ class Scene:
 
 @dataclass(frozen=True)
 class Camera:
-    """A pinhole or orthographic camera."""
+    """A pinhole or orthographic camera. The optional fields describe a real one's lens."""
 
     rotation: np.ndarray  # [3, 3], from the scene's axes to the camera's
     position: np.ndarray  # [3]
@@ -51,6 +51,10 @@ class Camera:
     orthographic: bool
     resolution: float  # metres per pixel at what the camera is aimed at
     weight: float  # of this view's features beside those of others
+    focal_y: float | None = None  # pixels, if it differs from focal
+    centre: tuple[float, float] | None = None  # pixels: the principal point, if it is not the middle of the image
+    distortion: tuple[float, ...] | None = None  # [8]: k1, k2, p1, p2, k3, k4, k5, k6 of OpenCV's lens model
+    fisheye: tuple[float, ...] | None = None  # [4]: k1 to k4 of OpenCV's fisheye model, in place of distortion
 
 
 @dataclass(frozen=True)
