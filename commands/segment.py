@@ -51,6 +51,7 @@ def run(
     """
     from ou3d.files.clouds import CLOUD_SUFFIXES
     from ou3d.files.provenance import digest
+    from ou3d.files.stage import is_stage
     from ou3d.labelling import Recoder
     from ou3d.openurban3d.labeller import Labeller
     from ou3d.scenes import SceneSource
@@ -85,7 +86,8 @@ def run(
                 labels = tiles.labels(path, segmenter, folder, keep=bool(features))
             else:
                 labels = segmenter(source, features)
-            _print_counts(labels, recoder.scheme.names)
+            if not is_stage(path):  # a tile's margin would be counted too
+                _print_counts(labels, recoder.scheme.names)
             return labels
 
         def enter(target: Path) -> None:

@@ -25,6 +25,7 @@ def prepare(points: Points, survey: Survey, core: tuple[float, float, float, flo
     foliage = traits.foliage(shape, height, echo)
     roof_height = traits.roof_height(shape, height, foliage)
     foliage[roof_height > 0] *= 0.3  # walls are thinly and raggedly sampled from the air
+    overshadowed = traits.highest_nearby(xyz, np.maximum(height, 0), 0.7) - height
     measured = {
         "height": height / zoom,
         "foliage": foliage,
@@ -34,11 +35,14 @@ def prepare(points: Points, survey: Survey, core: tuple[float, float, float, flo
     }
     if intensity is not None:
         dark, bright = survey.intensity_range
-        measured["intensity"] = intensity = np.clip((intensity - dark) / max(bright - dark, 1e-9), 0, 1)
+        intensity = np.clip((intensity - dark) / max(bright - dark, 1e-9), 0, 1)
+        measured["intensity"] = np.where(overshadowed > 2, np.nan, intensity)  # leaves above take most of a pulse
     if rgb is None:
-        rgb = paint(shape, height, foliage, intensity)
+        rgb = paint(shape, height, overshadowed, foliage, intensity)
     else:
         measured["green"] = traits.greenness(rgb)
+        # A low bridge passes for ground. Photographs can still tell, which paint made from geometry cannot.
+        measured["deck"][height < traits.ON_GROUND] = np.nan
 
     appearance = likeness.appearance(shape, height, foliage, rgb, intensity)
     superpoints = grow_superpoints(xyz, appearance, shape.neighbours, shape.area, SUPERPOINT_SIZES)

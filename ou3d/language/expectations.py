@@ -18,10 +18,10 @@ PENALTIES = {
     "height": Penalty(0.12, 10),  # the ramps of height and top are on log(1 + metres)
     "top": Penalty(0.25, 4),
     "foliage": Penalty(0.25, 5),
-    "slope": Penalty(15, 2),
+    "slope": Penalty(20, 3),
     "roof": Penalty(0.5, 4),
     "deck": Penalty(0.4, 6),
-    "intensity": Penalty(0.25, 2),
+    "intensity": Penalty(0.25, 4),
     "green": Penalty(0.04, 2),
 }
 
@@ -36,7 +36,7 @@ def parse_expectations(entry: dict[str, Any], where: str) -> Expectations:
 
 
 class Misfit:
-    """Scores places against expectations. A trait that the cloud lacks costs nothing."""
+    """Scores places against expectations. A trait that the cloud lacks, or that is NaN, costs nothing."""
 
     def __init__(self, traits: dict[str, np.ndarray]) -> None:
         self.traits = {name: _scaled(name, values.astype(np.float32)) for name, values in traits.items()}
@@ -48,7 +48,7 @@ class Misfit:
             if trait in self.traits:
                 (ramp, most), values = PENALTIES[trait], self.traits[trait]
                 low, high = _scaled(trait, np.array(usual, np.float32))
-                total += most * np.clip(np.maximum(low - values, values - high) / ramp, 0, 1)
+                total += most * np.minimum(np.fmax(np.maximum(low - values, values - high), 0) / ramp, 1)
         return total
 
 

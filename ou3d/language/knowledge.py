@@ -64,7 +64,8 @@ class Knowledge:
     def meaning(self, phrase: str) -> Meaning:
         similarity = self.centred @ unit(self.phrases([phrase])[0] - self.centre)
         concept, word = self.entries[similarity.argmax()]
-        qualified = similarity.max() < SAME and plain_name(phrase).removesuffix("s").endswith(f" {word}")
+        endings = tuple(f" {word}" for word in concept.words)
+        qualified = similarity.max() < SAME and plain_name(phrase).removesuffix("s").endswith(endings)
         return Meaning(concept, word, float(similarity.max()), qualified or word in concept.kinds)
 
     def vector(self, words: tuple[str, ...]) -> np.ndarray:

@@ -4,15 +4,16 @@
 """
 
 from collections import defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from ou3d.encoders.phrases import Phrases
 from ou3d.language.expectations import Expectations
 from ou3d.language.knowledge import RELATED, Concept, Knowledge, Meaning
-from ou3d.language.scheme import Scheme
+from ou3d.language.scheme import Scheme, plain_name
 
+COLOURS = ("black", "blue", "brown", "green", "grey", "orange", "red", "white", "yellow")
 INDIRECT = 1.0  # log-odds against a sense that a class has only through a broader concept
 
 
@@ -38,6 +39,11 @@ def senses(scheme: Scheme, knowledge: Knowledge) -> list[Sense]:
             meaning = knowledge.meaning(prompt)
             expectations = (meaning.concept.expectations if meaning.trust else {}) | each.expectations
             found.append(Sense(label, vector, expectations, 1.0 if each.expectations else meaning.trust))
+            if not scheme.exhaustive:
+                found += [
+                    replace(found[-1], label=0, vector=knowledge.phrases([rival])[0])
+                    for rival in _recoloured(prompt, scheme)
+                ]
             if meaning.similarity >= RELATED:
                 claims[meaning.concept.name].append((label, meaning))
 
@@ -53,6 +59,13 @@ def senses(scheme: Scheme, knowledge: Knowledge) -> list[Sense]:
         elif not scheme.exhaustive and not concept.abstract:  # "vehicle" is no alternative to "car"
             found += _background(concept, [meaning for _, meaning in claims.get(concept.name, [])], knowledge)
     return found
+
+
+def _recoloured(prompt: str, scheme: Scheme) -> list[str]:
+    """What a red car must be told from is a car of another colour."""
+    colour, _, thing = plain_name(prompt).partition(" ")
+    asked = {plain_name(prompt) for each in scheme.classes for prompt in each.prompts}
+    return sorted({f"{other} {thing}" for other in COLOURS} - asked) if colour in COLOURS and thing else []
 
 
 def _owner(rivals: list[tuple[int, Meaning]], exhaustive: bool) -> int:
