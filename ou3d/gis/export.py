@@ -1,0 +1,84 @@
+"""Labelled clouds as a raster, objects or a coloured cloud, by the output's extension."""
+
+import filecmp
+import logging
+from collections import Counter
+from collections.abc import Sequence
+from importlib.util import find_spec
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from ou3d.core.errors import UserError
+from ou3d.files.atomic import atomic, check_target
+from ou3d.files.clouds import read_recipe
+from ou3d.gis.inputs import Inputs
+from ou3d.settings import Reading
+from ou3d.settings.delivery import Exporting
+
+log = logging.getLogger(__name__)
+
+RASTERS, LAYERS, CLOUDS = (".tif", ".tiff"), (".gpkg", ".geojson", ".csv"), (".laz", ".las", ".ply")
+
+
+def export(
+    paths: Sequence[Path],
+    target: Path,
+    exporting: Exporting = Exporting(),
+    reading: Reading = Reading(),
+    recipe: str = "",
+) -> None:
+    check_export(target)
+    inputs = Inputs(paths, exporting, reading)
+    with atomic(target) as partial:
+        if target.suffix.lower() in CLOUDS:
+            from ou3d.gis.coloured import write_coloured
+
+            write_coloured(inputs, partial, recipe)
+        else:
+            _write_map(inputs, partial, recipe)
+
+
+def check_export(target: Path) -> None:
+    suffix = target.suffix.lower()
+    if suffix not in RASTERS + LAYERS + CLOUDS:
+        raise UserError(
+            f"nothing can be exported as {target.name}; end the name in .tif for a raster, "
+            f"{' '.join(LAYERS)} for objects, or {' '.join(CLOUDS)} for a coloured cloud"
+        )
+    if suffix not in CLOUDS and not all(map(find_spec, ("pyogrio", "rasterio", "shapely"))):
+        raise UserError(f'writing {suffix} needs the gis extra; run `pip install ".[gis]"` in your clone of ou3d')
+    check_target(target)
+
+
+def is_current(paths: Sequence[Path], target: Path, exporting: Exporting, reading: Reading, recipe: str) -> bool:
+    """Whether `target` was made from the same inputs and options."""
+    check_export(target)
+    suffix = target.suffix.lower()
+    if suffix in CLOUDS:
+        return read_recipe(target) == recipe
+    if suffix == ".csv":  # it has no room for a recipe
+        with TemporaryDirectory() as folder:
+            export(paths, again := Path(folder, target.name), exporting, reading)
+            return filecmp.cmp(target, again, shallow=False)
+    from ou3d.gis import layers, raster
+
+    return (raster if suffix in RASTERS else layers).read_recipe(target) == recipe
+
+
+def _write_map(inputs: Inputs, path: Path, recipe: str) -> None:
+    from ou3d.gis.mosaic import Mosaic
+
+    with TemporaryDirectory(prefix="ou3d-") as folder:
+        mosaic = Mosaic(inputs, Path(folder))
+        if path.suffix.lower() in RASTERS:
+            from ou3d.gis.raster import write_raster
+
+            write_raster(mosaic, inputs, path, recipe)
+        else:
+            from ou3d.gis.layers import write_objects
+            from ou3d.gis.objects import find_objects
+
+            objects = find_objects(mosaic, inputs.exporting)
+            write_objects(objects, inputs.names, mosaic.grid, path, recipe)
+            counts = Counter(objects.label.tolist())
+            log.info("objects: " + ", ".join(f"{inputs.names[i - 1]} {counts[i]:,}" for i in inputs.wanted[:20]))

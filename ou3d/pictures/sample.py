@@ -1,0 +1,56 @@
+"""As many points as a picture can show, from a cloud of any size."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from ou3d.core.errors import UserError
+from ou3d.core.progress import track
+from ou3d.files.clouds import Cloud, Labels, metre_converter, read_chunks
+from ou3d.files.clouds.model import CHUNK
+from ou3d.files.clouds.reading import label_chunks
+from ou3d.files.clouds.sources import open_source
+from ou3d.geometry.points import Points
+from ou3d.pictures.palette import height_colours
+from ou3d.settings import Reading
+
+
+@dataclass(frozen=True)
+class Sample:
+    xyz: np.ndarray  # [N, 3], metres, Z up
+    rgb: np.ndarray  # uint8 [N, 3]; made from height if the cloud has none
+    coloured: bool
+    labels: Labels  # without names if the cloud is not labelled
+    counts: np.ndarray  # [1 + classes]: the points with each label in the whole cloud
+    row: np.ndarray  # [N]: where each point is in the file
+
+
+def labelled_chunks(path: Path, reading: Reading, size: int = CHUNK) -> Iterator[tuple[Cloud, Labels]]:
+    """A cloud and its labels, piece by piece. One that is not labelled has only label 0."""
+    source = open_source(path, reading)
+    labelled = label_chunks(path, size)
+    for cloud in track(read_chunks(path, reading, size), path.name, -(-source.count // size)):
+        blank = Labels(np.zeros(len(cloud.xyz), np.uint16), np.zeros(len(cloud.xyz), np.float32), ())
+        yield cloud, next(labelled)[1] if source.names else blank
+
+
+def sample_cloud(path: Path, reading: Reading, most: int, size: int = CHUNK) -> Sample:
+    source = open_source(path, reading)
+    random, counts = np.random.default_rng(0), np.zeros(len(source.names) + 1, np.int64)
+    pieces, start, convert = [], 0, None
+    for cloud, labels in labelled_chunks(path, reading, size):
+        counts += np.bincount(labels.label, minlength=len(counts))
+        if cloud.usable.any():
+            convert = convert or metre_converter(cloud, reading)
+            points = Points.of(cloud, convert(cloud.xyz))
+            kept = np.flatnonzero(points.usable & (random.random(len(cloud.xyz)) < most / source.count))
+            rgb = np.zeros((len(kept), 0)) if cloud.rgb is None else cloud.rgb[kept]
+            pieces.append((points.xyz[kept], rgb, labels.label[kept], labels.score[kept], start + kept))
+        start += len(cloud.xyz)
+    if not sum(len(piece[0]) for piece in pieces):
+        raise UserError(f"{path} has no usable point: all are NaN, withheld or noise; check how it was exported")
+    xyz, rgb, label, score, row = map(np.concatenate, zip(*pieces, strict=True))
+    labels = Labels(label, score, source.names)
+    return Sample(xyz, rgb if rgb.size else height_colours(xyz[:, 2]), bool(rgb.size), labels, counts, row)

@@ -1,0 +1,49 @@
+"""Settings of pictures, the viewer and exports."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from ou3d.settings import setting
+
+
+@dataclass(frozen=True)
+class Framing:
+    size: int = setting(900, "Pixels on the longer side of each panel.", min=64, max=8192)
+    dip: float = setting(90.0, "Degrees below the horizon to look: 90 gives a map.", min=0, max=90)
+    azimuth: float = setting(90.0, "Direction to look, in degrees anticlockwise from east.", min=-360, max=360)
+    ceiling: float | None = setting(
+        None, "Leave out what is more than this many metres above the lowest point, to see into a room.", min=0
+    )
+
+
+@dataclass(frozen=True)
+class Showing:
+    find: str | None = setting(None, "Draw a heat map of this: any phrase for features, a class for a labelled cloud.")
+    classes: str | None = setting(None, "Label a features file with these phrases, separated by commas.")
+    scheme: str | None = setting(
+        None, "A TOML or built-in scheme: its colours; its classes for features; its codes for --truth (default asprs)."
+    )
+    truth: Path | None = setting(None, "The cloud with the true classes, or a folder of them: also draw the errors.")
+    pairs: str | None = setting(None, 'With --truth: predicted=true classes, as in "lawn=ground".', flags=("--map",))
+
+
+@dataclass(frozen=True)
+class Serving:
+    host: str = setting("127.0.0.1", "Address to listen on. Anyone who can reach it can see the cloud and save files.")
+    port: int = setting(8080, "Port to listen on; 0 takes any free one.", min=0, max=65535)
+    points: int = setting(1_000_000, "Most points to display. Saving labels all of them.", min=1000, max=50_000_000)
+
+
+@dataclass(frozen=True)
+class Exporting:
+    only: str | None = setting(None, "Classes to export, separated by commas (by default, all).")
+    min_score: float = setting(0.0, "Treat points that score lower as unlabelled.", min=0, max=1)
+    cell: float | None = setting(
+        None,
+        "Metres on a side of a raster cell or an outline's step (by default, the point spacing).",
+        min=0.01,
+        max=50,
+    )
+    min_area: float = setting(1.5, "Leave out objects that cover fewer m².", min=0)
+    split: bool = setting(True, "Part touching things, such as cars or crowns, at the dip or the waist between them.")
+    scheme: str | None = setting(None, "A TOML or built-in scheme to take the colours from.")
