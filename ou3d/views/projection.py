@@ -6,6 +6,7 @@ import numpy as np
 import torch
 
 from ou3d.files.layouts import Camera, Scene
+from ou3d.views import lens
 
 RUN = 256  # consecutive voxels are neighbours, so a run of them is culled as one
 NEAREST = 0.05  # metres from a pinhole
@@ -43,7 +44,10 @@ class Projector:
         rotation, position = (self.xyz.new_tensor(part) for part in (camera.rotation, camera.position))
         x, y, depth = rotation @ (self.xyz.index_select(0, point) - position).T
         zoom = torch.full_like(depth, camera.focal) if camera.orthographic else camera.focal / depth
-        u, v = x * zoom + camera.width / 2, y * zoom + camera.height / 2  # eq. 11
+        if lens.is_ideal(camera):
+            u, v = x * zoom + camera.width / 2, y * zoom + camera.height / 2  # eq. 11
+        else:
+            u, v = lens.to_pixels(camera, x / depth, y / depth)
         inside = ((u >= 0) & (u < camera.width) & (v >= 0) & (v < camera.height) & (depth > NEAREST)).nonzero()[:, 0]
         point, u, v, depth, zoom = (values.index_select(0, inside) for values in (point, u, v, depth, zoom))
         radius = (0.75 * self.spacing * zoom + 0.5).long().clamp(max=WIDEST_SPLAT)
@@ -54,5 +58,7 @@ class Projector:
         x, y, depth = np.moveaxis((self.corners - camera.position) @ camera.rotation.T, -1, 0)
         reach = (1 if camera.orthographic else depth) / (2 * camera.focal)
         across, down = camera.width * reach, camera.height * reach
+        if not lens.is_ideal(camera):
+            across = down = depth * lens.widest_ray(camera)
         beyond = np.stack([x < -across, x > across, y < -down, y > down, depth < 0])
         return beyond.all(axis=1).sum(axis=0) == 0

@@ -10,6 +10,7 @@ import numpy as np
 from ou3d.core.errors import UserError
 from ou3d.files.clouds.fields import RGB, XYZ, candidates, colour_peak, roles, stacked, to_8_bits
 from ou3d.files.clouds.model import AS_DECLARED, CHUNK, LABEL, SCORE, Cloud, Labels, Reading, Source, Table
+from ou3d.files.clouds.nuscenes import with_lidarseg
 from ou3d.files.clouds.sources import open_source
 
 ASPRS_NOISE = (7, 18)
@@ -90,6 +91,8 @@ def classification_chunks(
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Coordinates and `read_classification`, `size` points at a time."""
     source = open_source(Path(path), reading)
+    if source.format == "nuScenes" and not candidates(source.fields, "classification"):
+        source = with_lidarseg(source, Path(path))
     fields = candidates(source.fields, "classification")
     if not fields:
         remedy = {"text": "name that column with --columns", "KITTI": "put its .label file beside it or in ../labels"}

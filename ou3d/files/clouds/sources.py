@@ -23,6 +23,8 @@ CLOUD_SUFFIXES = tuple(suffix for suffixes in READERS.values() for suffix in suf
 
 
 def reader_name(path: Path) -> str | None:
+    if (path / "Annotations").is_dir():
+        return "s3dis"
     return next((name for name, suffixes in READERS.items() if path.suffix.lower() in suffixes), None)
 
 
@@ -43,13 +45,13 @@ def open_source(path: Path, reading: Reading) -> Source:
 
 
 def _check_file(path: Path) -> None:
-    if path.is_dir():
+    if path.is_dir() and reader_name(path) != "s3dis":
         raise UserError(f"{path} is a folder; name a point-cloud file in it")
     if not path.exists():
         raise UserError(f"{path} does not exist; check the path")
     if reader_name(path) is None:
         raise UserError(f"{path} is not a kind of point cloud that ou3d reads; give one of {' '.join(CLOUD_SUFFIXES)}")
-    if not path.stat().st_size:
+    if path.is_file() and not path.stat().st_size:
         raise UserError(f"{path} is empty; copy or export it again")
 
 
