@@ -12,7 +12,7 @@ from sparse_steps import IN_CHANNELS, Batch, FromCoordinates, batches, sample_cl
 from sparse_twins import Twin
 
 from ou3d.networks.minkowski import from_minkowski, to_minkowski
-from ou3d.networks.models import NETWORKS
+from ou3d.networks.models import PUBLISHED
 
 TESTS = runpy.run_path(str(Path(__file__).parents[1] / "tests/networks/test_minkowski.py"))
 
@@ -67,7 +67,7 @@ def main() -> None:
     batch = next(batches(options.cloud, 0.2, 10_000))
     small = synthetic_input()
     recorded: dict[str, Any] = dict(small)
-    for name in NETWORKS:
+    for name in PUBLISHED:
         twin = Twin(name, IN_CHANNELS, 8).eval()
         shapes = {key: value.shape for key, value in twin.state_dict().items()}
         twin.load_state_dict(TESTS["seeded_state"](shapes))

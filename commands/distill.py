@@ -1,5 +1,6 @@
 import logging
 import os
+import signal
 from collections.abc import Callable
 from contextlib import redirect_stdout
 from dataclasses import replace
@@ -58,6 +59,8 @@ def run_training(
     from ou3d.core import progress
     from ou3d.training import team
     from ou3d.training.checkpoints import Checkpoints
+
+    signal.signal(signal.SIGUSR1, signal.SIG_IGN)  # outside the loop, there is nothing to save
 
     def write(path: Path) -> None:
         checkpoints = Checkpoints(path, recipe, resuming, writing.overwrite)

@@ -75,13 +75,15 @@ class Res16FPN(Network):
         return total
 
 
-NETWORKS: dict[str, Callable[[int, int], Network]] = {
-    "MinkUNet10S": partial(
-        MinkUNet, depths=(1, 1, 1, 1), widths=(64, 32, 32, 32), encoder_widths=(16, 32, 32, 64, 64), decoder_depth=1
-    ),
+PUBLISHED: dict[str, Callable[[int, int], Network]] = {
     "MinkUNet18A": partial(MinkUNet, depths=(2, 2, 2, 2), widths=(128, 128, 96, 96)),
     "MinkUNet34C": partial(MinkUNet, depths=(2, 3, 4, 6), widths=(256, 128, 96, 96)),
     "Res16FPN18": partial(Res16FPN, depths=(2, 2, 2, 2), width=128),
+}
+NETWORKS = PUBLISHED | {
+    "MinkUNet10S": partial(
+        MinkUNet, depths=(1, 1, 1, 1), widths=(64, 32, 32, 32), encoder_widths=(16, 32, 32, 64, 64), decoder_depth=1
+    ),
 }
 
 

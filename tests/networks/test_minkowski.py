@@ -11,7 +11,7 @@ import torch
 from ou3d.core.errors import UserError
 from ou3d.networks.grid import voxel_means, voxelize
 from ou3d.networks.minkowski import from_minkowski, load_minkowski, to_minkowski
-from ou3d.networks.models import NETWORKS
+from ou3d.networks.models import PUBLISHED
 
 FIXTURE = Path(__file__).with_name("minkowski_outputs.npz")
 
@@ -46,7 +46,7 @@ def state():
     return recorded_state("Res16FPN18")
 
 
-@pytest.mark.parametrize("name", NETWORKS)
+@pytest.mark.parametrize("name", PUBLISHED)
 @torch.no_grad()
 def test_whole_network_gives_the_recorded_output_and_exports_unchanged(name):
     with np.load(FIXTURE) as recorded:

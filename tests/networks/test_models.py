@@ -6,7 +6,7 @@ from ou3d.networks.grid import voxelize
 from ou3d.networks.models import build_network, restore_network
 
 
-@pytest.fixture(scope="module", params=["MinkUNet18A", "Res16FPN18"])
+@pytest.fixture(scope="module", params=["MinkUNet10S", "Res16FPN18"])
 def network(request):
     torch.manual_seed(0)
     return build_network(request.param, 3, 16)
