@@ -1,6 +1,7 @@
 """Clouds in, labels out: the whole chain, with the models loaded once and large surveys taken a tile at a time."""
 
 from collections.abc import Collection
+from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -46,9 +47,12 @@ class Segmenter:
         if kept and kept.exists():
             raise UserError(f"{kept} was made from other inputs or options; remove it, or give another --features")
         space = Space.of(self.settings[1].model)
-        scene = source.load()
-        self.labeller.question(space, scene.survey.kind)  # its text tower is gone before the image tower comes
-        features = self._extract(scene)
+        with ThreadPoolExecutor(1) as background:  # geometry leaves a core free, on which the models can load
+            loading = background.submit(lambda: self._extract)
+            scene = source.load()
+            extract = loading.result()
+        self.labeller.question(space, scene.survey.kind)  # bad words are found before the slow work
+        features = extract(scene)
         if kept:
             kept.parent.mkdir(parents=True, exist_ok=True)
             with create_stage(kept, recipe) as writer:

@@ -24,6 +24,8 @@ def prepare(points: Points, survey: Survey, core: tuple[float, float, float, flo
     height = height_above_ground(xyz, accompanied, max(1.0, 2 * spacing))
     foliage = traits.foliage(shape, height, echo)
     roof_height = traits.roof_height(shape, height, foliage)
+    if survey.kind == "street":
+        roof_height = np.maximum(roof_height, traits.wall_height(shape, height))
     foliage[roof_height > 0] *= 0.3  # walls are thinly and raggedly sampled from the air
     overshadowed = traits.highest_nearby(xyz, np.maximum(height, 0), 0.7) - height
     measured = {

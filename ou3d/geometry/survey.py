@@ -6,7 +6,7 @@ from ou3d.files.layouts import Survey
 from ou3d.geometry.groups import group_cells
 from ou3d.geometry.points import Points
 
-SMALLEST_VOXEL = {"aerial": 0.2, "street": 0.15, "indoor": 0.025}  # metres; finer detail helps no view
+SMALLEST_VOXEL = {"aerial": 0.2, "street": 0.25, "indoor": 0.025}  # metres; finer detail helps no view
 STRAY_GAP = 10.0  # metres of nothing that set a handful of points apart from the rest
 
 

@@ -30,6 +30,13 @@ def roof_height(shape: Shape, height: np.ndarray, foliage: np.ndarray) -> np.nda
     return over * (height > ON_GROUND) * (height < over + 2)  # chimneys and dormers belong; overhanging trees do not
 
 
+def wall_height(shape: Shape, height: np.ndarray) -> np.ndarray:
+    """Height of the tall wall that each point is in, or 0. From the street, it stands for a roof that is out of sight."""
+    sheet = _sheets(shape, (shape.scatter < 0.3) & (shape.normal[:, 2] < 0.3) & (height > ON_GROUND), 0.07)
+    top = group_max(sheet, height)
+    return (top * (top > 2.5) * (np.bincount(sheet) * shape.area > 3))[sheet]
+
+
 def deck(shape: Shape, height: np.ndarray) -> np.ndarray:
     """1 on a level surface that is clear of the ground and yet runs on to it, as a bridge's does."""
     raised = height > ON_GROUND

@@ -6,9 +6,9 @@ import numpy as np
 
 from ou3d.geometry.groups import group_cells, group_members
 from ou3d.settings import Planning
-from ou3d.tiling.census import Census, margin
+from ou3d.tiling.census import CELL, Census, margin
 from ou3d.views.aim import heading, looking
-from ou3d.views.eye_level import WALKS
+from ou3d.views.eye_level import SIZE, STRIDE
 from ou3d.views.plan import SHEETS, WINDOW, finest_resolution
 
 # Measured on two cores with the default model; docs/results.md has the machine.
@@ -49,6 +49,6 @@ def _windows(xy: np.ndarray, census: Census, planning: Planning) -> int:
         occupied(xy @ looking(heading(azimuth, dip))[:2, :2].T, WINDOW * finest * coarser)
         for azimuth, dip, coarser, _ in SHEETS[census.survey.kind]
     )
-    if walk := WALKS.get(census.survey.kind):
-        count += 4 * walk.width * walk.height // WINDOW**2 * occupied(xy, walk.stride)
+    if census.survey.kind == "indoor":
+        count += round(4 * (SIZE / WINDOW) ** 2 * len(xy) * (CELL / STRIDE) ** 2 / 2)  # rooms half fill their cells
     return count

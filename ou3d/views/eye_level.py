@@ -1,6 +1,4 @@
-"""Cameras where a person could stand, looking all round: for rooms and streets."""
-
-from typing import NamedTuple
+"""Cameras inside rooms, where a person could stand, looking all round."""
 
 import numpy as np
 from scipy.spatial import cKDTree
@@ -9,36 +7,26 @@ from ou3d.files.layouts import Camera, Scene
 from ou3d.geometry.groups import group_cells, group_members
 from ou3d.views.aim import heading, looking
 
-
-class Walk(NamedTuple):
-    stride: float  # metres between standpoints
-    eye: float  # metres above the floor
-    dip: float  # degrees below the horizon
-    width: int  # pixels across 90°
-    height: int
-
-
-WALKS = {"indoor": Walk(2.5, 1.5, 15, 448, 448), "street": Walk(20.0, 2.0, 5, 448, 224)}
+STRIDE, EYE = 2.5, 1.5  # metres between standpoints, and above the floor
+DIP = 15  # degrees
+SIZE = 448  # pixels across 90°
 
 
 def eye_level_cameras(scene: Scene) -> list[Camera]:
-    walk = WALKS[scene.survey.kind]
-    focal = walk.width / 2
+    focal = SIZE / 2
     return [
-        Camera(
-            looking(heading(azimuth, walk.dip)), eye, focal, walk.width, walk.height, False, walk.stride / focal, 1.0
-        )
-        for number, eye in enumerate(standpoints(scene, walk))
+        Camera(looking(heading(azimuth, DIP)), eye, focal, SIZE, SIZE, False, STRIDE / focal, 1.0)
+        for number, eye in enumerate(standpoints(scene))
         for azimuth in np.arange(0, 360, 90) + 45 * (number % 2)
     ]
 
 
-def standpoints(scene: Scene, walk: Walk) -> np.ndarray:
-    """In each well-scanned square of side `stride`, the spot over its points that is furthest from any obstacle."""
+def standpoints(scene: Scene) -> np.ndarray:
+    """In each well-scanned square of side STRIDE, the spot over its points that is furthest from any obstacle."""
     height = scene.traits["height"].astype(np.float32)[scene.superpoints[0]]
-    eyes = scene.xyz + np.outer(walk.eye - height, [0, 0, 1])
-    squares = group_members(group_cells(np.floor(scene.xyz[:, :2] / walk.stride).astype(np.int64)))
-    enough = min(0.25 * (walk.stride / scene.survey.voxel) ** 2, max(map(len, squares)))
+    eyes = scene.xyz + np.outer(EYE - height, [0, 0, 1])
+    squares = group_members(group_cells(np.floor(scene.xyz[:, :2] / STRIDE).astype(np.int64)))
+    enough = min(0.25 * (STRIDE / scene.survey.voxel) ** 2, max(map(len, squares)) / 4)
     points = cKDTree(scene.xyz, balanced_tree=False)
     chosen = []
     for members in squares:

@@ -7,7 +7,7 @@ from ou3d.files.layouts import Camera, Scene
 from ou3d.geometry.groups import group_cells, group_members
 from ou3d.settings import Planning
 from ou3d.views.aim import heading, looking
-from ou3d.views.eye_level import WALKS, eye_level_cameras
+from ou3d.views.eye_level import eye_level_cameras
 from ou3d.views.orbits import orbits
 
 WINDOW = 224  # pixels on a side of what the encoder sees at once
@@ -18,7 +18,7 @@ MOST_WINDOWS = 200_000
 # For each kind of scene: azimuth and dip in degrees, resolution as a multiple of the finest, and weight.
 SHEETS = {
     "aerial": ((90, 90, 1, 1.0), (90, 90, 2, 1.0), (90, 90, 4, 1.0), (45, 50, 2, 0.5), (225, 50, 2, 0.5)),
-    "street": ((90, 90, 1, 1.0), (90, 90, 2, 1.0)),
+    "street": ((90, 90, 1, 1.0), (90, 90, 2, 1.0), *((azimuth, 35, 1, 0.5) for azimuth in (30, 150, 270))),
     "indoor": (),
 }
 
@@ -28,7 +28,7 @@ def plan_cameras(scene: Scene, planning: Planning) -> list[Camera]:
     if planning.preset == "paper":
         return orbits(xyz, planning)
     finest = planning.resolution or finest_resolution(scene.survey.voxel)
-    cameras = eye_level_cameras(scene) if kind in WALKS else []
+    cameras = eye_level_cameras(scene) if kind == "indoor" else []
     for azimuth, dip, coarser, weight in SHEETS[kind]:
         cameras += sheets(xyz, heading(azimuth, dip), finest * coarser, weight)
     return cameras
