@@ -1,5 +1,6 @@
 """The classes that a user asks for: typed as phrases, or described in a TOML scheme."""
 
+import logging
 import re
 import tomllib
 import unicodedata
@@ -58,9 +59,16 @@ def plain_name(name: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", name).casefold().replace("_", " ").split())
 
 
-def asked_scheme(wording: Wording) -> Scheme:
-    if [wording.classes, wording.scheme, wording.find].count(None) != 2:
-        raise UserError('say what to label with one of --classes "road,tree,car", --scheme asprs or --find "car"')
+def asked_scheme(wording: Wording, scene_kind: str = "aerial", device: str = "auto") -> Scheme:
+    """The scene's kind and the device matter only to the language model of --ask."""
+    if [wording.classes, wording.scheme, wording.find, wording.ask].count(None) != 3:
+        raise UserError('say what to label with one of --classes "road,tree,car", --scheme asprs, --find car or --ask')
+    if wording.ask is not None:
+        from ou3d.language.ask import asked_classes
+
+        names = asked_classes(wording, scene_kind, device)
+        logging.getLogger(__name__).info(f"looking for {', '.join(names)}")
+        return Scheme(tuple(Class(name, (name,)) for name in names), exhaustive=False)
     if wording.scheme is not None:
         return read_scheme(wording.scheme)
     return typed_scheme(wording.classes or wording.find or "", exhaustive=wording.find is None)

@@ -1,0 +1,75 @@
+import json
+from typing import Annotated, Any
+
+import typer
+
+from ou3d.settings import DEFAULT_ASK_MODEL, Computing, Masking, Preparing, Querying, Wording
+
+from .options import Json
+
+
+def run(
+    masking: Masking,
+    wording: Wording,
+    querying: Querying,
+    preparing: Preparing,
+    computing: Computing,
+    names: Annotated[
+        list[str] | None, typer.Argument(help="Further models, by Hugging Face name or folder.", metavar="[NAME]...")
+    ] = None,
+    fetch: Annotated[bool, typer.Option("--fetch", help="Download what is missing, and embed the words.")] = False,
+    as_json: Json = False,
+) -> None:
+    """List or download the models that a run with these options needs.
+
+    After --fetch, such a run needs no network and writes nothing under your home folder. Models are kept in $HF_HOME,
+    and embedded words in $OU3D_CACHE.
+
+    \b
+    Examples:
+      ou3d models
+      ou3d models --fetch --scheme asprs --regions sam
+    """
+    from ou3d.core.hub import model_weights, whole_folder
+
+    needed = [("encoder", masking.model)]
+    if masking.regions == "sam":
+        needed.append(("regions", masking.sam_model))
+    if (wording.ask is not None or wording.ask_model) and wording.ask_url is None:
+        needed.append(("language", wording.ask_model or DEFAULT_ASK_MODEL))
+    needed += [("named", name) for name in names or []]
+
+    if fetch:
+        for _, model in needed:
+            model_weights(model)
+        _embed_words(masking.model, wording, querying, preparing.scene, computing.device)
+
+    report: list[dict[str, Any]] = []
+    for role, model in needed:
+        folder = whole_folder(model)
+        size = folder and sum(file.stat().st_size for file in folder.iterdir() if file.is_file())
+        report.append({"role": role, "model": model, "folder": folder and str(folder), "bytes": size})
+    if as_json:
+        print(json.dumps(report, indent=2))
+        return
+    width = max(len(model) for _, model in needed)
+    for row in report:
+        state = f"{row['bytes'] / 1e6:6,.0f} MB  {row['folder']}" if row["folder"] else "  missing; add --fetch"
+        print(f"{row['role']:9} {row['model']:{width}} {state}")
+
+
+def _embed_words(model: str, wording: Wording, querying: Querying, scene_kind: str, device: str) -> None:
+    """Make the question as a run would, which leaves its phrases and the built-in ones in the cache."""
+    from ou3d.core.hub import Space, cache_folder
+    from ou3d.encoders import family
+    from ou3d.encoders.phrases import Phrases
+    from ou3d.files.atomic import check_target
+    from ou3d.language.scheme import asked_scheme
+    from ou3d.openurban3d.query import Question
+
+    if hasattr(family(model), "Text"):
+        cache_folder().mkdir(parents=True, exist_ok=True)
+        check_target(cache_folder() / "probe")  # a run passes over a cache that it cannot write; here that is the job
+        if all(words is None for words in (wording.classes, wording.scheme, wording.find, wording.ask)):
+            wording = Wording(scheme="asprs")
+        Question(asked_scheme(wording, scene_kind, device), Phrases(Space.of(model), device), scene_kind, querying)
