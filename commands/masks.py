@@ -9,7 +9,7 @@ from ou3d.core.errors import UserError
 from ou3d.core.progress import track
 from ou3d.settings import Computing, Masking, Writing
 
-from .jobs import Job, input_paths, run_each, stage_job, stem
+from .jobs import Job, input_paths, run_each, stage_job
 from .options import inputs
 
 
@@ -45,7 +45,7 @@ def run(
 
     def plan_export(path: Path) -> Job:
         stage = Stage(path, "views")
-        name = f"{stem(stage.cloud.path)}.views.txt"
+        name = f"{stage.cloud.stem}.views.txt"
         return Job(name, [path], partial(exchange.export_views, stage), partial(exchange.is_exported, stage))
 
     if export:
