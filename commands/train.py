@@ -1,0 +1,85 @@
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from ou3d.core.errors import UserError
+from ou3d.core.progress import track
+from ou3d.settings import Computing, Preparing, Reading, Writing
+from ou3d.settings.langtail import Clustering, Learning
+from ou3d.settings.training import Resuming
+
+from .distill import run_training
+from .jobs import input_paths
+from .options import inputs
+
+if TYPE_CHECKING:
+    import torch
+
+    from ou3d.training.checkpoints import Checkpoints
+
+    from .distill import Fill
+
+
+def run(
+    clouds: Annotated[list[str], inputs("Point clouds, folders of them, or their scene or views files", "CLOUD")],
+    network: Annotated[Path, typer.Option(help="The warmed-up network, from `ou3d distill`.", show_default=False)],
+    writing: Writing,
+    clustering: Clustering,
+    learning: Learning,
+    resuming: Resuming,
+    reading: Reading,
+    preparing: Preparing,
+    computing: Computing,
+    bank: Annotated[Path | None, typer.Option(help="The entity bank, from `ou3d bank`.")] = None,
+) -> None:
+    """Discover the classes of a data set, by turns clustering a network's features and learning the clusters.
+
+    The entity bank draws the features towards language, rare things most, and names the classes. No labels are read.
+    The output holds the network and its prototypes, so `query --prototypes` labels any cloud with it.
+    Signals, --resume and torchrun work as for `distill`.
+
+    \b
+    Example:
+      ou3d train *.laz --network warm.h5 --bank bank.h5 -o classes.h5
+      ou3d query other.laz --prototypes classes.h5 --level 8 -o labelled.laz
+    """
+    from ou3d.files.clouds import CLOUD_SUFFIXES
+    from ou3d.files.stage import Recipe, Stage, StageWriter, create_stage, options_of
+    from ou3d.scenes import SceneSource
+
+    if not bank and learning.entity_weight:
+        raise UserError("the entity loss needs a bank; give one with --bank, or turn it off with --entity-weight 0")
+    sources = [SceneSource(path, reading, preparing) for path in input_paths(clouds, CLOUD_SUFFIXES)]
+    links = [source.stage.link if source.stage else source.cloud for source in sources]
+    links += [Stage(network).link, *([Stage(bank, "bank").link] if bank else [])]
+
+    def prepared(source: SceneSource, spare: Path) -> Stage:
+        """Training reads each scene many times, so a raw cloud is prepared once, into a file."""
+        if source.stage:
+            return source.stage.holder("scene")
+        with create_stage(spare, source.recipe("scene")) as writer:
+            source.load(writer)
+        return Stage(spare)
+
+    def work(device: "torch.device", checkpoints: "Checkpoints") -> "Fill":
+        from ou3d.langtail.cluster import BankFile, write_prototypes
+        from ou3d.langtail.train import learn
+        from ou3d.training.student import Student
+
+        student = Student.read(network, device)
+        with TemporaryDirectory(prefix="ou3d-scenes-") as folder:
+            numbered = enumerate(track(sources, "scenes", len(sources)))
+            scenes = [prepared(source, Path(folder, f"{number}.h5")) for number, source in numbered]
+            entities = BankFile(bank, scenes) if bank else None
+            student, prototypes = learn(scenes, student, entities, clustering, learning, checkpoints)
+
+        def fill(writer: StageWriter) -> None:
+            student.write(writer)
+            write_prototypes(writer, prototypes)
+
+        return fill
+
+    recipe = Recipe("prototypes", None, tuple(links), options_of(clustering, learning, reading, preparing))
+    run_training(recipe, writing, resuming, computing, work)

@@ -1,0 +1,101 @@
+"""Labelling any cloud with discovered classes (§4.4)."""
+
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ou3d.core.devices import pick_device
+from ou3d.core.errors import UserError
+from ou3d.core.vectors import softmax, unit
+from ou3d.files.layouts import Features, PointLabels, Scene
+from ou3d.files.layouts.langtail import Prototypes
+from ou3d.files.provenance import digest
+from ou3d.files.stage import Stage
+from ou3d.langtail.cluster import space_of
+from ou3d.langtail.kmeans import group_sums
+from ou3d.langtail.prototypes import closeness, merge
+from ou3d.langtail.superpoints import CUES, GRAINS, grain_cues
+from ou3d.language.scheme import LONGEST_PHRASE, Class, Scheme
+from ou3d.openurban3d.query import Answer, pooling
+from ou3d.scenes import SceneSource
+from ou3d.settings import Computing, Querying
+
+if TYPE_CHECKING:
+    from ou3d.training.student import Student
+
+SHARPNESS = 20.0  # log-odds per unit of cosine; it sets only the score
+BLOCK = 16384  # places at a time
+
+
+class Discovered:
+    """The prototypes of both branches and all levels, each a class, or merged into `level` classes."""
+
+    def __init__(self, path: Path, level: int | None, querying: Querying, computing: Computing) -> None:
+        self.stage, self.querying, self.computing = Stage(path, "prototypes"), querying, computing
+        self.prototypes = self.stage.read("prototypes", Prototypes)
+        count = len(self.prototypes.vectors)
+        if level is not None and level > count:
+            raise UserError(f"{path} has only {count} prototypes; give a --level of at most that")
+        self.class_of_prototype = merge(self.prototypes, level or count)
+        names = class_names(self.prototypes, self.class_of_prototype)
+        self.scheme = Scheme(tuple(Class(name, (name,)) for name in names))
+        self.recipe = digest(self.stage.link, level, querying)
+
+    def check(self, source: SceneSource) -> None:
+        if "network" not in self.stage.names and not self._fits(source):
+            raise UserError(
+                f"{self.stage.path} was clustered from features of {self.prototypes.space.model} and has no network; "
+                f"in place of {source.path}, give a features file made in the same way"
+            )
+
+    def __call__(self, source: SceneSource) -> PointLabels:
+        scene = source.load()
+        if self._fits(source):
+            return self.label(scene, Stage(source.path).read("features", Features))
+        from ou3d.openurban3d.embed import embed
+
+        return self.label(scene, embed(scene, self._student))
+
+    def label(self, scene: Scene, features: Features) -> PointLabels:
+        """The nearest prototype of each grain; without priors, of each point's own feature."""
+        if priors := self.querying.priors and self.querying.preset != "paper":
+            place_of_voxel, cues = scene.superpoints[GRAINS], grain_cues(scene)
+            weights = pooling(place_of_voxel, features) @ features.weights
+        else:
+            place_of_voxel, weights = features.unit_of_voxel, features.weights
+            cues = np.zeros((weights.shape[0], CUES), np.float32)
+        table, labels, scores = features.table.astype(np.float32), [], []
+        for start in range(0, len(cues), BLOCK):
+            vectors = weights[start : start + BLOCK] @ table
+            vectors = unit(vectors if features.head is None else vectors @ features.head)
+            near = closeness(np.hstack([vectors, cues[start : start + BLOCK]]), self.prototypes, priors)
+            labels.append(self.class_of_prototype[near.argmax(axis=1)])
+            own = self.class_of_prototype == labels[-1][:, None]
+            scores.append((softmax(SHARPNESS * near) * own).sum(axis=1).clip(max=1))
+        score = np.concatenate(scores)
+        label = (np.concatenate(labels) + 1) * (score >= (self.querying.min_score or 0))
+        return Answer(place_of_voxel, label.astype(np.uint16), score).per_point(scene)
+
+    def _fits(self, source: SceneSource) -> bool:
+        """It holds features that the prototypes can be compared with."""
+        stage = source.stage
+        return bool(stage and "features" in stage.names and space_of(stage).identity == self.prototypes.space.identity)
+
+    @cached_property
+    def _student(self) -> "Student":
+        from ou3d.training.student import Student
+
+        return Student.read(self.stage.path, pick_device(self.computing.device))
+
+
+def class_names(prototypes: Prototypes, class_of_prototype: np.ndarray) -> list[str]:
+    """Such as "cluster 3: road", after the entity whose masks cover most of the class."""
+    names = [f"cluster {number + 1}" for number in range(class_of_prototype.max() + 1)]
+    if prototypes.votes is None or prototypes.phrases is None:
+        return names
+    return [
+        f"{name}: {prototypes.phrases[votes.argmax()]}"[:LONGEST_PHRASE] if votes.any() else name
+        for name, votes in zip(names, group_sums(class_of_prototype, prototypes.votes, len(names)), strict=True)
+    ]

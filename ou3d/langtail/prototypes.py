@@ -1,0 +1,80 @@
+"""From the features of superpoints to prototypes at several levels, in two branches (§3.2)."""
+
+import numpy as np
+from scipy.cluster.hierarchy import cut_tree, linkage
+
+from ou3d.core.errors import UserError
+from ou3d.core.hub import Space
+from ou3d.core.vectors import unit
+from ou3d.files.layouts.langtail import Prototypes
+from ou3d.langtail.kmeans import group_sums, kmeans
+from ou3d.langtail.spectral import global_patterns
+from ou3d.langtail.superpoints import CUES
+from ou3d.langtail.ward import cut, ward
+from ou3d.settings.langtail import Clustering
+
+CUE_WEIGHT = 2.0  # what a difference of 1 in a cue counts for, in units of the features' spread
+
+
+def require_enough(superpoints: int, clustering: Clustering, what: str = "superpoints") -> None:
+    if superpoints < clustering.counts[0]:
+        raise UserError(
+            f"{superpoints} {what} cannot form {clustering.counts[0]} clusters; give more clouds, or smaller --levels"
+        )
+
+
+def discover(described: np.ndarray, space: Space, clustering: Clustering) -> Prototypes:
+    """Eqs. 8 and 9, from the rows of `describe`. A superpoint counts once whatever its size, to suit rare things."""
+    spread = float(np.sqrt(described[:, :-CUES].var(axis=0).sum()))
+    cue_weight = CUE_WEIGHT * spread * clustering.priors
+    rows = _distinct(_weighted(described, cue_weight))  # unseen superpoints repeat the features that they borrow
+    require_enough(len(rows), clustering, "distinct superpoints")
+    random, partitions = np.random.default_rng(clustering.seed), []
+    for branch in clustering.branch_names:
+        points = rows if branch == "local" else global_patterns(rows, clustering.patterns, random)
+        if clustering.method == "ward":
+            tree = ward(points)
+            partitions += [cut(tree, count) for count in clustering.counts]
+        else:
+            partitions += [kmeans(points, count, random) for count in clustering.counts]
+
+    # In both branches a prototype is a mean of features, so the graph is not needed to use one.
+    sums = np.concatenate([group_sums(each, rows, each.max() + 1) for each in partitions])
+    sizes = [np.bincount(each) for each in partitions]
+    head, members = np.repeat(np.arange(len(sizes), dtype=np.int32), list(map(len, sizes))), np.concatenate(sizes)
+    cues = (sums[:, -CUES:] / members[:, None]).astype(np.float32)
+    return Prototypes(space, unit(sums[:, :-CUES]), cues, cue_weight, head, members, None, None)
+
+
+def closeness(described: np.ndarray, prototypes: Prototypes, cues: bool = True) -> np.ndarray:
+    """[rows, prototypes]: the cosine, less half the squared distance between the cues, up to a constant in a row."""
+    if not cues:
+        return described[:, :-CUES] @ prototypes.vectors.T
+    centres = np.hstack([prototypes.vectors, prototypes.cues])
+    return _weighted(described, prototypes.cue_weight) @ centres.T - np.square(prototypes.cues).sum(axis=1) / 2
+
+
+def pseudo_labels(described: np.ndarray, prototypes: Prototypes) -> np.ndarray:
+    """The nearest prototype within each head, as int16 [superpoints, heads]."""
+    per_head = np.split(closeness(described, prototypes), np.cumsum(np.bincount(prototypes.head))[:-1], axis=1)
+    return np.stack([each.argmax(axis=1) for each in per_head], axis=1).astype(np.int16)
+
+
+def merge(prototypes: Prototypes, classes: int) -> np.ndarray:
+    """The class of each prototype, by average linkage.
+
+    Ward and k-means would sooner halve a common class than leave a rare one alone; mean distance takes no heed of size.
+    """
+    if classes == len(prototypes.vectors):
+        return np.arange(classes)
+    return cut_tree(linkage(np.hstack([prototypes.vectors, prototypes.cues]), "average"), classes)[:, 0]
+
+
+def _weighted(described: np.ndarray, cue_weight: float) -> np.ndarray:
+    return np.hstack([described[:, :-CUES], cue_weight * described[:, -CUES:]])
+
+
+def _distinct(rows: np.ndarray) -> np.ndarray:
+    """In an order of their own. Rows that differ only by the rounding of a mean count as the same."""
+    keys = np.round(rows * 4096).astype(np.int16, order="C")
+    return rows[np.unique(keys.view(f"V{keys.strides[0]}"), return_index=True)[1]]

@@ -1,0 +1,53 @@
+"""What is clustered: a superpoint's mean feature, and a few cues from its geometry."""
+
+from collections.abc import Iterable
+
+import numpy as np
+from scipy.special import expit
+
+from ou3d.core.vectors import unit
+from ou3d.files.layouts import Features, Scene
+from ou3d.geometry.groups import group_mean
+from ou3d.openurban3d.query import pooling
+from ou3d.settings.langtail import MOST_SUPERPOINTS
+
+GRAINS, PARTS = 0, 1  # levels of a scene's superpoints: the first is labelled, the second clustered
+CUES = 5
+
+
+def describe(scene: Scene, features: Features) -> np.ndarray:
+    """Float32 [parts, width + CUES]: the unit feature of each part, then its cues."""
+    part = scene.superpoints[PARTS]
+    cues = group_mean(part, grain_cues(scene)[scene.superpoints[GRAINS]])
+    return np.hstack([unit(mean_features(part, features)), cues])
+
+
+def mean_features(group_of_voxel: np.ndarray, features: Features) -> np.ndarray:
+    """The mean feature [groups, width] over each group of voxels."""
+    narrow = pooling(group_of_voxel, features) @ features.weights @ features.table.astype(np.float32)
+    return narrow if features.head is None else narrow @ features.head
+
+
+def grain_cues(scene: Scene) -> np.ndarray:
+    """Float32 [grains, CUES]: off the ground, height, foliage, roof and deck. Indoors the last three mean nothing."""
+    height, foliage, roof, deck = (
+        np.nan_to_num(scene.traits[name].astype(np.float32)) for name in ("height", "foliage", "roof", "deck")
+    )
+    outdoors = np.stack([foliage, roof * (1 - deck), 1.5 * deck], axis=1) * (scene.survey.kind != "indoor")
+    return np.column_stack([1.5 * expit((height - 0.25) / 0.05), np.log1p(height.clip(0)) / 4, outdoors])
+
+
+def sample_superpoints(per_scene: Iterable[np.ndarray], seed: int, most: int = MOST_SUPERPOINTS) -> np.ndarray:
+    """A uniform sample of the rows of any number of arrays, with never much more than two samples in memory."""
+    random, held = np.random.default_rng(seed), []
+
+    def luckiest() -> tuple[np.ndarray, np.ndarray]:
+        lots, rows = map(np.concatenate, zip(*held, strict=True))
+        kept = np.sort(np.argsort(lots)[:most])
+        return lots[kept], rows[kept]
+
+    for rows in per_scene:
+        held.append((random.random(len(rows)), rows))
+        if sum(len(lots) for lots, _ in held) > 2 * most:
+            held[:] = [luckiest()]
+    return luckiest()[1]

@@ -1,0 +1,69 @@
+import numpy as np
+import pytest
+import torch
+
+from ou3d.core.errors import UserError
+from ou3d.files.layouts.langtail import Bank, EntityMasks
+from ou3d.files.stage import Recipe, create_stage
+from ou3d.langtail.cluster import BankFile, masks_name
+from ou3d.langtail.superpoints import mean_features
+from ou3d.langtail.train import LOGIT_SCALE, TEMPERATURE, entity_loss, heads_loss, learn, sample_entities
+from ou3d.openurban3d.embed import embed
+from ou3d.settings.langtail import Clustering, Learning
+
+COSINES = torch.rand(9, 5, generator=torch.Generator().manual_seed(0), dtype=torch.float64) * 2 - 1
+
+
+def surprise(logits, right):
+    return -np.log(np.exp(logits[right]) / np.exp(logits).sum())
+
+
+def test_the_heads_loss_is_each_heads_cross_entropy():
+    labels = np.stack([np.arange(9) % 3, np.arange(9) % 2], axis=1)
+    logits = LOGIT_SCALE * COSINES.numpy()
+    slow = np.mean([surprise(row[:3], a) + surprise(row[3:], b) for row, (a, b) in zip(logits, labels, strict=True)])
+    assert heads_loss(COSINES, [3, 2], torch.from_numpy(labels)).item() == pytest.approx(slow)
+
+
+def test_the_entity_loss_is_balanced_by_root_frequency():
+    entity = [0, 0, 0, 0, 3, -1, -1, 1, 1]
+    terms = [
+        (entity.count(e) ** -0.5, surprise(row / TEMPERATURE, e))
+        for row, e in zip(COSINES.numpy(), entity, strict=True)
+        if e >= 0
+    ]
+    weights, losses = zip(*terms, strict=True)
+    assert entity_loss(COSINES, torch.tensor(entity)).item() == pytest.approx(np.average(losses, weights=weights))
+    assert entity_loss(COSINES, torch.full((9,), -1)).item() == 0
+
+
+def test_only_entities_with_a_mask_are_sampled():
+    random = np.random.default_rng(0)
+    draws = [sample_entities(np.array([5, 0, 10**6, 1]), 2, random) for _ in range(30)]
+    assert {len(set(draw)) for draw in draws} == {2} and set(np.concatenate(draws)) == {0, 2, 3}
+
+
+def bank_of(path, stage, space, entity):
+    with create_stage(path, Recipe("bank", None)) as writer:
+        writer.write("bank", Bank(space, ("low", "high"), np.eye(2, 32, dtype=np.float32), np.bincount(entity)))
+        writer.write(masks_name(stage.cloud), EntityMasks(entity))
+    return BankFile(path, [stage])
+
+
+@pytest.mark.parametrize("weight", [0, 5])
+def test_the_entity_loss_draws_features_to_the_bank(weight, scene, colour_features, student, tmp_path):
+    entity = (scene.traits["height"][scene.superpoints[0]] > 1).astype(np.int16)
+    bank = bank_of(tmp_path / "bank.h5", colour_features, student.space, entity)
+    learning = Learning(weight, epochs=8, recluster=4, crop=10_000, batch=1, rate=0.01)
+    trained, prototypes = learn([colour_features], student, bank, Clustering("8,3", patterns=5), learning)
+
+    cosines = mean_features(entity, embed(scene, trained))[:, :2]
+    assert (cosines.diagonal() - cosines[::-1].diagonal()).min() > 0.5 if weight else np.abs(cosines).max() < 0.5
+    assert prototypes.space == trained.space != student.space
+    assert prototypes.votes.sum() == 4 * len(entity)
+
+
+def test_a_bank_of_another_scene_is_refused(colour_features, student, tmp_path):
+    bank = bank_of(tmp_path / "bank.h5", colour_features, student.space, np.arange(2, dtype=np.int16))
+    with pytest.raises(UserError, match="prepared in another way"):
+        learn([colour_features], student, bank, Clustering("4", "local"), Learning(epochs=1))
