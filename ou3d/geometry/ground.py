@@ -36,6 +36,7 @@ def height_above_ground(xyz: np.ndarray, trusted: np.ndarray, cell: float) -> np
 
 
 def _ground_cells(low: np.ndarray) -> np.ndarray:
+    low[_wells(low[..., 2].copy())] = np.nan
     z = low[..., 2]
     allowed = ~_raised(z, 0.5) & ~_spanned(z)
     seeds = _survives_openings(z) & allowed
@@ -62,6 +63,21 @@ def _lowest_points(points: np.ndarray) -> np.ndarray:
         if not low[i, j, 2] <= z:
             low[i, j, 0], low[i, j, 1], low[i, j, 2] = x, y, z
     return low
+
+
+@jit
+def _wells(z: np.ndarray, radius: int = 4) -> np.ndarray:
+    """Cells far below all but one of many around them: low noise. Even under forest, ground has more company."""
+    wells = np.zeros(z.shape, np.bool_)
+    for i, j in np.argwhere(np.isfinite(z)):
+        level = higher = 0
+        for a in range(max(i - radius, 0), min(i + radius + 1, z.shape[0])):
+            for b in range(max(j - radius, 0), min(j + radius + 1, z.shape[1])):
+                level, higher = level + (z[a, b] < z[i, j] + WALL), higher + (z[a, b] >= z[i, j] + WALL)
+            if level > 2:
+                break
+        wells[i, j] = level <= 2 and higher >= 20
+    return wells
 
 
 def _survives_openings(z: np.ndarray) -> np.ndarray:
@@ -102,7 +118,7 @@ def _raised(z: np.ndarray, share: float) -> np.ndarray:
 
 
 def _pits(z: np.ndarray, seeds: np.ndarray) -> np.ndarray:
-    """Seeds far below most of the seeds around them: low noise."""
+    """Seeds far below most of the seeds around them: low noise on a slope, or in a clump."""
     return z < ndimage.median_filter(_nearest(z, seeds), 5) - 1
 
 

@@ -31,7 +31,7 @@ def roof_height(shape: Shape, height: np.ndarray, foliage: np.ndarray) -> np.nda
 
 
 def wall_height(shape: Shape, height: np.ndarray) -> np.ndarray:
-    """Height of the tall wall that each point is in, or 0. From the street, it stands for a roof that is out of sight."""
+    """Height of the tall wall that each point is in, or 0. From the street, it stands for the unseen roof."""
     sheet = _sheets(shape, (shape.scatter < 0.3) & (shape.normal[:, 2] < 0.3) & (height > ON_GROUND), 0.07)
     top = group_max(sheet, height)
     return (top * (top > 2.5) * (np.bincount(sheet) * shape.area > 3))[sheet]

@@ -1,0 +1,84 @@
+import numpy as np
+import pytest
+
+from ou3d import town as codes
+from ou3d.geometry import traits
+from ou3d.geometry.groups import group_cells
+from ou3d.geometry.shape import fit_planes, measure_shape, nearest_neighbours
+
+
+def per_point(scene, per_grain):
+    return per_grain[scene.superpoints[0][scene.voxel_of_point]].astype(np.float32)
+
+
+@pytest.mark.parametrize("spread", [5, 2**40])
+def test_cells_are_numbered_as_numpy_numbers_rows(spread):
+    cells = np.random.default_rng(0).integers(-spread, spread, (300, 3)).repeat(2, axis=0)
+    assert (group_cells(cells) == np.unique(cells, axis=0, return_inverse=True)[1].ravel()).all()
+
+
+def test_planes_match_a_full_eigendecomposition():
+    xyz = np.random.default_rng(0).normal(size=(500, 3)).astype(np.float32)
+    neighbours = nearest_neighbours(xyz, np.inf)
+    normal, scatter = fit_planes(xyz, neighbours)
+    for i, near in enumerate(neighbours):
+        values, vectors = np.linalg.eigh(np.cov(xyz[[i, *near]].T))
+        assert abs(normal[i] @ vectors[:, 0]) == pytest.approx(1, abs=1e-3)
+        assert scatter[i] == pytest.approx(np.sqrt(values[0] / values[1]), abs=1e-3)
+
+
+def test_highest_nearby_matches_a_search():
+    random = np.random.default_rng(0)
+    xyz, values = random.uniform(-8, 8, (400, 3)), random.random(400)
+    cell = np.floor(xyz[:, :2] / 0.7)
+    expected = [values[(np.abs(cell - own) <= 1).all(axis=1)].max() for own in cell]
+    assert (traits.highest_nearby(xyz, values, 0.7) == expected).all()
+
+
+def test_a_wall_without_a_roof_is_known_by_its_height():
+    along, up = np.mgrid[0:10:0.2, 0:6:0.2].reshape(2, -1)
+    xyz = np.float32([along, 0 * along, up]).T
+    tall, low = (traits.wall_height(measure_shape(part, 0.2), part[:, 2]) for part in (xyz, xyz[up < 1.5]))
+    assert np.median(tall) == pytest.approx(5.8)
+    assert not low.any()
+
+
+def test_superpoints_nest_and_respect_classes(scene, town):
+    for finer, coarser in zip(scene.superpoints, scene.superpoints[1:], strict=False):
+        assert len(np.unique([finer, coarser], axis=1).T) == finer.max() + 1 > 2 * coarser.max()
+    table = np.zeros((scene.superpoints[1].max() + 1, 12))
+    np.add.at(table, (scene.superpoints[1][scene.voxel_of_point], town[2]), 1)
+    assert table.max(axis=1).sum() / table.sum() > 0.98
+
+
+def test_traits_describe_the_town(scene, town):
+    def typical(trait, code):
+        return np.median(per_point(scene, scene.traits[trait])[town[2] == code])
+
+    assert abs(typical("height", codes.ROAD)) < 0.1
+    assert 1.2 < typical("top", codes.CAR) < 1.6
+    assert typical("foliage", codes.TREE) > 0.9 > 0.1 > typical("foliage", codes.HOUSE)
+    assert typical("roof", codes.HOUSE) == 1
+    assert typical("roof", codes.TREE) == 0
+
+
+def test_shift_and_order_change_nothing(scene, scene_of, town):
+    order = np.random.default_rng(0).permutation(len(town[0]))
+    moved = scene_of(town[0][order] + (500_000, 5_700_000, 2500), town[1][order])
+    assert (moved.voxel_of_point == scene.voxel_of_point[order]).all()
+    assert (moved.superpoints == scene.superpoints).all()
+
+
+@pytest.mark.parametrize("stray", [(30, 30, 900), (-5000, 20, 0), (30, 30, -400), (np.nan, 0, 0)])
+def test_a_stray_point_moves_no_grid(scene, scene_of, town, stray):
+    with_stray = scene_of(np.vstack([town[0], stray]), np.vstack([town[1], town[1][0]]))
+    assert with_stray.survey == scene.survey
+    assert (with_stray.voxel_of_point[-1] == -1) == np.isnan(stray[0])
+
+
+@pytest.mark.parametrize("kind", ["aerial", "street", "indoor"])
+@pytest.mark.parametrize("count", [1, 2, 30])
+def test_a_handful_of_points_is_a_scene(scene_of, count, kind):
+    scene = scene_of(np.random.default_rng(count).uniform(0, 3, (count, 3)), kind=kind)
+    assert scene.painted
+    assert np.isfinite(scene.traits["height"]).all()

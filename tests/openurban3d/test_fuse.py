@@ -1,0 +1,74 @@
+import numpy as np
+import pytest
+import torch
+
+from ou3d import town as codes
+from ou3d.core.hub import Space
+from ou3d.core.vectors import unit
+from ou3d.files.layouts import Hits, Masks
+from ou3d.openurban3d.backproject import backproject
+from ou3d.openurban3d.fuse import balanced_sample, fuse
+from ou3d.openurban3d.query import similarities
+from ou3d.settings import Fusing, Planning
+from ou3d.views.plan import plan_cameras
+from ou3d.views.projection import Projector
+from ou3d.views.render import render
+
+
+@pytest.fixture(scope="module")
+def observations(scene):
+    random, found = np.random.default_rng(0), []
+    for _ in range(3):
+        voxel = np.flatnonzero((random.random(len(scene.xyz)) < 0.5) & (scene.xyz[:, 0] > 10))
+        masks = Masks(None, unit(random.normal(size=(9, 6))).astype("f2"), random.random(9).astype("f4"), None, None)
+        found.append((masks, Hits(voxel, random.integers(0, 9, len(voxel)))))
+    return found
+
+
+def dense(scene, observations, preset):
+    features = fuse(scene, Space("none", "none"), observations, Fusing(preset))
+    return similarities(features, np.eye(6, dtype=np.float32))[features.unit_of_voxel], features.seen
+
+
+def test_the_papers_fusion_is_the_mean_over_views(scene, observations):
+    sums, views = np.zeros((len(scene.xyz), 6)), np.zeros(len(scene.xyz))
+    for masks, hits in observations:
+        sums[hits.voxel] += masks.features[hits.region]
+        views[hits.voxel] += 1
+    found, seen = dense(scene, observations, "paper")
+    assert (seen == (views > 0)).all()
+    np.testing.assert_allclose(found[seen], sums[seen] / views[seen, None], atol=1e-5)
+    for voxel in np.flatnonzero(~seen)[::500]:
+        nearest = np.linalg.norm(scene.xyz[seen] - scene.xyz[voxel], axis=1).argmin()
+        assert (found[voxel] == found[seen][nearest]).all()
+
+
+def test_the_default_fusion_is_a_weighted_mean_per_superpoint(scene, observations):
+    found, seen = dense(scene, observations, "best")
+    part = scene.superpoints[1]
+    for number in np.unique(part[seen])[::10]:
+        regions = [(masks, hits.region[part[hits.voxel] == number]) for masks, hits in observations]
+        total = sum((masks.features[r] * masks.weight[r, None]).mean(0) for masks, r in regions if len(r))
+        assert np.abs(found[part == number] - unit(total)).max() < 2e-3
+    assert np.linalg.norm(found, axis=1).min() > 0.99
+
+
+@pytest.mark.parametrize(("floor", "tau"), [(1, 15), (40, 40)])
+def test_large_masks_are_cut_down_to_tau(floor, tau):
+    random = np.random.default_rng(0)
+    region = random.permutation(np.repeat([0, 2, 3, 4], [10, 20, 100, 5000]))
+    sample = balanced_sample(region, Fusing(smallest_masks=2, least_sample=floor), random)
+    assert len(set(sample)) == len(sample)
+    assert np.bincount(region[sample]).tolist() == [10, 0, min(20, tau), tau, tau]
+
+
+def test_ground_under_a_roof_is_hidden_and_open_ground_is_seen(scene_of, town):
+    xyz, rgb, code = town
+    under = xyz[code == codes.HOUSE] * (1, 1, 0)
+    scene = scene_of(np.vstack([xyz, under]), np.vstack([rgb, rgb[code == codes.HOUSE]]))
+    project = Projector(scene, torch.device("cpu"))
+    view = render(project, plan_cameras(scene, Planning())[0])
+    everything = Masks(np.zeros_like(view.index), None, np.ones(1), None, None)
+    seen = np.isin(scene.voxel_of_point, backproject(scene, project, view, everything).voxel)
+    assert seen[: len(xyz)][code == codes.ROAD].mean() > 0.97
+    assert seen[len(xyz) :].mean() < 0.01

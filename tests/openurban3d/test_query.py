@@ -1,0 +1,100 @@
+"""The real model's features of the generated town, put to many questions."""
+
+import pytest
+
+from ou3d import town as codes
+from ou3d.core.errors import UserError
+from ou3d.core.hub import Space
+from ou3d.encoders.phrases import Phrases
+from ou3d.files.layouts import Features, Scene
+from ou3d.files.stage import Stage
+from ou3d.language.knowledge import Knowledge, read_concepts
+from ou3d.language.scheme import parse_scheme, typed_scheme
+from ou3d.openurban3d.query import Question, similarities
+from ou3d.settings import Querying
+
+
+@pytest.fixture(scope="module")
+def stored(chain):
+    stage = Stage(chain / "town.features.h5")
+    features = stage.read("features", Features)
+    return stage.read("scene", Scene), features, Phrases(features.space)
+
+
+@pytest.fixture(scope="module")
+def ask(stored):
+    scene, features, phrases = stored
+
+    def answer(scheme, **querying):
+        scheme = typed_scheme(scheme) if isinstance(scheme, str) else scheme
+        return Question(scheme, phrases, "aerial", Querying(**querying))(scene, features).per_point(scene)
+
+    return answer
+
+
+@pytest.mark.parametrize(
+    "words", ["road,grass,tree,building,car,water", "avenue,turf,woodland,dwellings,automobile,pond"]
+)
+def test_every_class_of_the_town_is_found(ask, town, words):
+    label = ask(words).label
+    for number, code in enumerate([codes.ROAD, codes.GROUND, codes.TREE, codes.HOUSE, codes.CAR, codes.WATER], 1):
+        assert (label[town[2] == code] == number).mean() > 0.8
+
+
+def test_a_broad_class_takes_what_no_other_claims(ask, town):
+    road = town[2] == codes.ROAD
+    assert (ask("ground,vegetation,building").label[road] == 1).mean() > 0.95
+    assert (ask("ground,vegetation,building,road").label[road] == 4).mean() > 0.9
+
+
+def test_find_marks_one_thing_or_nothing(ask, town):
+    found = ask("building")
+    assert ((found.label == 1) == (town[2] == codes.HOUSE)).mean() > 0.98
+    assert ((found.score >= 0.5) == (found.label == 1)).all()
+    assert ask("giraffe").label.mean() < 0.005
+
+
+def test_min_score_leaves_doubtful_points_unlabelled(ask):
+    free, strict = ask("road,grass,tree,car"), ask("road,grass,tree,car", min_score=0.9)
+    assert 0 < (strict.label == 0).mean() < 1
+    assert (strict.label == free.label * (free.score >= 0.9)).all()
+
+
+def test_without_priors_the_label_is_the_highest_cosine(ask, stored):
+    scene, features, phrases = stored
+    best = similarities(features, phrases(["road", "tree", "building"])).argmax(axis=1) + 1
+    assert (ask("road,tree,building", priors=False).label == best[features.unit_of_voxel][scene.voxel_of_point]).all()
+
+
+def test_a_scheme_overrides_what_is_known(ask, town):
+    classes = [
+        {"name": "high", "prompts": ["roof"], "height": [6.5, 99]},
+        {"name": "low", "prompts": ["roof"], "height": [0, 6]},
+    ]
+    found = ask(parse_scheme({"class": classes}, "test"))
+    roof = town[2] == codes.HOUSE
+    assert (found.label[roof & (found.height > 7)] == 1).mean() > 0.9
+    assert (found.label[roof & (found.height < 5.5)] == 2).mean() > 0.9
+
+
+def test_phrases_reach_concepts_by_meaning_or_not_at_all(stored):
+    meaning = Knowledge(stored[2], "aerial").meaning
+    assert [meaning(phrase).concept.name for phrase in ("lorry", "Gebäude", "overpass")] == [
+        "truck",
+        "building",
+        "bridge",
+    ]
+    assert meaning("giraffe").trust == 0
+    assert meaning("red car").narrower
+    assert not meaning("cars").narrower
+
+
+@pytest.mark.parametrize("kind", ["aerial", "indoor"])
+def test_concepts_refer_only_to_one_another(kind):
+    concepts = read_concepts(kind)
+    assert {name for concept in concepts for name in concept.within} <= {concept.name for concept in concepts}
+
+
+def test_text_from_another_encoder_is_refused(stored):
+    with pytest.raises(UserError, match="cannot be mixed"):
+        Phrases(Space(stored[1].space.model, "other weights"))(["car"])
