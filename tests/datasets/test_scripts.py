@@ -1,0 +1,131 @@
+"""Each benchmark script from end to end, with the real models. The miniatures' scores say nothing about accuracy."""
+
+import json
+import os
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from ou3d.files.clouds import read_labels
+from ou3d.language.scheme import read_scheme
+
+from ..photos import room
+from . import miniatures
+
+SHELL = Path(__file__).parents[2] / "shell"
+BRIEF = {
+    "DISTILL_OPTIONS": "--epochs 1 --crop 2000 --batch 1",
+    "BANK_OPTIONS": "--pictures 0 --entities floor,wall,cabinet,table",
+    "TRAIN_OPTIONS": "--epochs 1 --crop 2000 --batch 1 --patterns 4",
+}
+
+
+@pytest.fixture
+def data(tmp_path):
+    return tmp_path / "data set"
+
+
+@pytest.fixture
+def out(tmp_path):
+    return tmp_path / "my results"
+
+
+def script(name, *arguments, levels="", fails=False):
+    env = os.environ | BRIEF | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    env["TRAIN_OPTIONS"] += f" --levels {levels}"
+    done = subprocess.run([SHELL / f"{name}.sh", *arguments], capture_output=True, text=True, env=env)
+    assert bool(done.returncode) == fails and "Traceback" not in done.stderr, done.stderr
+    return done.stderr if fails else done.stdout
+
+
+def miou_rows(printed):
+    return [[float(cell) for cell in line.split()[1:]] for line in printed.splitlines() if line.startswith("mIoU")]
+
+
+def reports(folder, *names):
+    return [
+        json.loads((folder / f"{name}.json").read_text()) for name in names or ("hungarian", "majority", "held-out")
+    ]
+
+
+def mious(found):
+    return [round(report["miou"], 1) for report in found]
+
+
+def matched_rows(labelled, report, scheme):
+    labels, names = read_labels(labelled), read_scheme(scheme).names
+    return [names.index(report["matches"][0].get(labels.names[label - 1], names[0])) for label in labels.label]
+
+
+def test_sensaturban(data, out):
+    hidden = miniatures.sensaturban(data)
+    printed = script("sensaturban", data, out)
+    plain, tuned = reports(out, "plain", "tuned")
+    assert miou_rows(printed) == [[30.7, 39.6, *mious([plain, tuned])]]
+    assert plain["unmatched"] == tuned["unmatched"] == []
+    submitted = np.frombuffer(zipfile.ZipFile(out / "submission.zip").read("cambridge_block_15.label"), np.uint8)
+    assert np.array_equal(submitted, read_labels(out / "test/cambridge_block_15.ply").label - 1)
+    assert np.mean(submitted[hidden == 2] == 2) > 0.5
+
+
+def test_sum(data, out):
+    miniatures.sum_tile(data / "test/Tile_+1984_+2688.ply")
+    printed = script("sum", data, out)
+    found = reports(out, "plain", "tuned", "plain-by-area", "tuned-by-area")
+    assert miou_rows(printed) == [[75.4, *mious(found)]]
+    points, area = (np.sum(report["confusion"]["counts"]) for report in found[1::2])
+    assert points / area == pytest.approx(len(read_labels(next(out.glob("tuned/*"))).label) / (area + 20), rel=0.02)
+    assert found[3]["oa"] == pytest.approx(found[1]["oa"], abs=5)
+
+
+def test_scannet(data, out):
+    vertices = miniatures.scannet(data)
+    printed = script("scannet", data, out, data / "scannetv2_val.txt", levels="12,8")
+    found = reports(out)
+    assert miou_rows(printed) == [[46.7, *mious(found)]]
+    assert [(each["protocol"], each["predicted_classes"]) for each in found[:2]] == [
+        ("hungarian", 20),
+        ("majority", 40),
+    ]
+    assert list(found[0]["classes"]) == ["wall", "floor", "cabinet", "table"]
+    assert [file.name for file in (out / "views").iterdir()] == ["scene0000_00_vh_clean_2.views.h5"]
+    codes = zipfile.ZipFile(out / "submission-majority.zip").read("scene0707_00.txt").split()
+    rows = matched_rows(out / "majority/scene0707_00_vh_clean_2.ply", found[1], "scannet")
+    assert len(codes) == vertices
+    assert list(map(int, codes)) == [{0: 1, 1: 2, 2: 3, 6: 7}[row] for row in rows]
+
+
+def test_nuscenes(data, out):
+    room.write_nuscenes(data, "v1.0-trainval", ["scene-0001", "scene-0003"], [24, 28, 28, 17, 31], 0.04)
+    room.write_nuscenes(data, "v1.0-test", ["scene-0077"], spacing=0.04)
+    (data / "val.txt").write_text("scene-0003\n")
+    printed = script("nuscenes", data, out, data / "val.txt", levels="5,3")
+    found = reports(out)
+    assert miou_rows(printed) == [[29.0, *mious(found)]]
+    assert list(found[0]["classes"]) == ["car", "driveable surface", "manmade"]
+    archive = zipfile.ZipFile(out / "submission-hungarian.zip")
+    assert archive.namelist() == ["test/submission.json", "lidarseg/test/scene-0077-0_lidarseg.bin"]
+    rows = matched_rows(out / "hungarian/scene-0077__LIDAR_TOP.laz", found[0], "nuscenes")
+    assert list(archive.read(archive.namelist()[1])) == [row + 1 for row in rows]
+
+
+def test_s3dis(data, out):
+    for area in 4, 5:
+        miniatures.s3dis_room(data / f"Area_{area}/office_1", area)
+    printed = script("s3dis", data, out, "5", "4", levels="8,4")
+    five, four, mean = miou_rows(printed)
+    assert five == [59.5, *mious(reports(out / "area-5"))]
+    assert mean == pytest.approx(np.mean([five, four], axis=0), abs=0.11)
+    assert (out / "area-5/views.txt").read_text() == f"{out}/views/Area_4_office_1.views.h5\n"
+
+
+@pytest.mark.parametrize("name", ["sensaturban", "sum", "scannet", "nuscenes", "s3dis"])
+def test_a_wrong_folder_is_refused(name, data, out):
+    data.mkdir()
+    assert "error: give the data set's folder" in script(name, fails=True)
+    validation = [__file__] * (name in ("scannet", "nuscenes"))
+    assert str(data) in script(name, data, out, *validation, fails=True).splitlines()[-1]
