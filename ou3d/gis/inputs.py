@@ -9,6 +9,7 @@ import numpy as np
 from ou3d.core.errors import UserError
 from ou3d.files.clouds import Cloud, Labels
 from ou3d.files.clouds.sources import open_source
+from ou3d.language.scheme import read_scheme
 from ou3d.pictures.clouds import labels_named
 from ou3d.pictures.palette import class_colours
 from ou3d.pictures.sample import labelled_chunks
@@ -29,7 +30,7 @@ class Inputs:
             if source.frame != self.frame:
                 raise UserError(f"{path} and {first} differ in CRS or unit; export them apart, or give both a --crs")
         self.names = tuple(dict.fromkeys(name for source in self.sources.values() for name in source.names))
-        self.colours = class_colours(self.names, exporting.scheme)
+        self.colours = class_colours(self.names, read_scheme(exporting.scheme) if exporting.scheme else None)
         every = list(range(1, len(self.names) + 1))
         self.wanted = every if exporting.only is None else sorted(set(labels_named(exporting.only, self.names)))
 

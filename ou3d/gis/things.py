@@ -13,51 +13,59 @@ from ou3d.core.jit import jit
 DEEP_PASS = 0.8  # share of the lower summit's relief, under which a pass parts two things
 WIDTH_SHARE = 0.2  # in the geometric mean of height and width
 WIDE = 1.5  # metres from the edge, beyond which width adds nothing
-FLAT = 0.5  # metres: what is no taller is a surface, such as a road, and is never parted
+FLAT = 0.5  # metres: what is lower on average is a surface, such as a road, and is not parted
 SMALLEST = 3.0  # m²: less than this is not parted from what it touches
 
 
 def part_things(footprint: np.ndarray, height: np.ndarray, cell: float) -> np.ndarray:
     """Numbers from 1 for the cells of `footprint`, given heights above the ground and the cell's side in metres."""
     inland = np.minimum(ndimage.distance_transform_edt(footprint) * cell, WIDE)
-    tall = ndimage.gaussian_filter(height, 0.7)
-    relief = tall ** (1 - WIDTH_SHARE) * inland**WIDTH_SHARE
-    cells = np.flatnonzero(footprint)
-    order = cells[np.argsort(-relief.ravel()[cells], kind="stable")]
-    summit = _flood(order, relief.ravel(), tall.ravel() > FLAT, footprint.shape[1], DEEP_PASS, SMALLEST / cell**2)
+    relief = (height ** (1 - WIDTH_SHARE) * inland**WIDTH_SHARE).ravel()
+    cells, row = np.flatnonzero(footprint), footprint.shape[1]
+    order = cells[np.argsort(-relief[cells], kind="stable")]
+    summit = _flood(order, relief, row)
+    area = np.bincount(summit[cells], minlength=len(relief)) * cell**2
+    volume = np.bincount(summit[cells], height.ravel()[cells], len(relief)) * cell**2
+    _absorb(order, relief, row, summit, area, volume)
     things = np.zeros(footprint.shape, np.int32)
     things.flat[cells] = np.unique(summit[cells], return_inverse=True)[1] + 1
     return things
 
 
 @jit
-def _flood(
-    order: np.ndarray, relief: np.ndarray, standing: np.ndarray, row: int, deep: float, least: float
-) -> np.ndarray:
+def _flood(order: np.ndarray, relief: np.ndarray, row: int) -> np.ndarray:
     """The summit that each cell belongs to: a watershed, from the top down, whose shallow divides are dropped."""
-    parent, size = np.full(len(relief), -1), np.zeros(len(relief), np.int64)
+    summit = np.full(len(relief), -1)
     for cell in order:
         uphill = cell
         for other in _beside(cell, row, len(relief)):
-            if parent[other] >= 0 and (uphill == cell or relief[other] > relief[uphill]):
+            if summit[other] >= 0 and (uphill == cell or relief[other] > relief[uphill]):
                 uphill = other
-        parent[cell] = cell if uphill == cell else _root(parent, uphill)
-        size[parent[cell]] += 1
+        summit[cell] = uphill
         for other in _beside(cell, row, len(relief)):
-            if parent[other] >= 0:
-                high, low = _ranked(relief, _root(parent, cell), _root(parent, other))
-                if high != low and (relief[cell] > deep * relief[low] or not standing[low]):
-                    parent[low], size[high] = high, size[high] + size[low]
-    # Only now are sizes known. What is too small joins the neighbour across its highest pass.
+            if summit[other] >= 0:
+                high, low = _ranked(relief, _root(summit, cell), _root(summit, other))
+                if relief[cell] > DEEP_PASS * relief[low]:
+                    summit[low] = high
+    for cell in order:
+        summit[cell] = _root(summit, cell)
+    return summit
+
+
+@jit
+def _absorb(
+    order: np.ndarray, relief: np.ndarray, row: int, summit: np.ndarray, area: np.ndarray, volume: np.ndarray
+) -> None:
+    """Join what is too small to its neighbour across the highest pass, and flat things to one another."""
     for cell in order:
         for other in _beside(cell, row, len(relief)):
-            if parent[other] >= 0 and relief[other] >= relief[cell]:
-                high, low = _ranked(relief, _root(parent, cell), _root(parent, other))
-                if high != low and min(size[high], size[low]) < least:
-                    parent[low], size[high] = high, size[high] + size[low]
+            if summit[other] >= 0 and relief[other] >= relief[cell]:
+                high, low = _ranked(relief, _root(summit, cell), _root(summit, other))
+                flat = max(volume[high] / area[high], volume[low] / area[low]) < FLAT
+                if high != low and (flat or min(area[high], area[low]) < SMALLEST):
+                    summit[low], area[high], volume[high] = high, area[high] + area[low], volume[high] + volume[low]
     for cell in order:
-        parent[cell] = _root(parent, cell)
-    return parent
+        summit[cell] = _root(summit, cell)
 
 
 @jit

@@ -33,7 +33,7 @@ def draw_points(sample: Sample, title: str, framing: Framing, showing: Showing) 
     if not labels.names:
         return sheet([plain], note=f"{sample.counts.sum():,} points")
     if showing.find is None and len(labels.names) > 1:
-        colours = palette.class_colours(labels.names, showing.scheme)
+        colours = palette.class_colours(labels.names, read_scheme(showing.scheme) if showing.scheme else None)
         classes = Panel("Classes", canvas.paint(colours[labels.label]))
         return sheet([plain, classes], class_keys(labels.names, colours, sample.counts))
     wanted = labels_named(showing.find, labels.names) if showing.find else [1]
@@ -41,7 +41,7 @@ def draw_points(sample: Sample, title: str, framing: Framing, showing: Showing) 
     score = labels.score if len(wanted) == len(labels.names) else labels.score * np.isin(labels.label, wanted)
     found = Panel(", ".join(labels.names[i - 1] for i in wanted), canvas.paint(palette.heat(sample.rgb, score), 0.5))
     scale = palette.heat(np.full((64, 3), 128), np.linspace(0, 1, 64))
-    return sheet([plain, found], [Key(scale, "score from 0 to 1", f"{sample.counts[wanted].sum():,} points marked")])
+    return sheet([plain, found], [Key(scale, "score, 0 to 1", f"({sample.counts[wanted].sum():,} points marked)")])
 
 
 def labels_named(text: str, names: tuple[str, ...]) -> list[int]:
@@ -65,7 +65,7 @@ def draw_errors(sample: Sample, path: Path, framing: Framing, showing: Showing, 
         true[np.isin(codes, each.codes)] = label
     predicted = np.array([0, *(match.get(name, 0) for name in sample.labels.names)])[sample.labels.label]
     verdict = np.stack([UNSCORED, RIGHT, WRONG])[np.where(true == 0, 0, 1 + (predicted != true))]
-    canvas, colours = Canvas(sample.xyz, framing), palette.class_colours(scheme.names, showing.scheme or "asprs")
+    canvas, colours = Canvas(sample.xyz, framing), palette.class_colours(scheme.names, scheme)
     panels = [
         Panel(path.name, canvas.paint(colours[predicted]), canvas.pixel),
         Panel(f"Truth: {truth.name}", canvas.paint(colours[true])),

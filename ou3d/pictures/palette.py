@@ -7,7 +7,7 @@ from itertools import count
 
 import numpy as np
 
-from ou3d.language.scheme import plain_name, read_scheme
+from ou3d.language.scheme import Scheme, plain_name
 
 UNLABELLED = "#d9d9d9"
 USUAL = {  # a thing's colours, for the first class that names it and then for others of its kind
@@ -33,10 +33,9 @@ HEAT = np.array([(60, 20, 120), (170, 35, 115), (240, 85, 50), (253, 170, 20), (
 TERRAIN = np.array([(70, 105, 140), (105, 160, 150), (190, 205, 150), (240, 215, 150), (250, 245, 235)])
 
 
-def class_colours(names: Sequence[str], scheme: str | None = None) -> np.ndarray:
+def class_colours(names: Sequence[str], scheme: Scheme | None = None) -> np.ndarray:
     """uint8 [1 + classes, 3], label 0 first. A scheme's colours come first; the others all differ."""
-    classes = read_scheme(scheme).classes if scheme else ()
-    given = {plain_name(each.name): each.colour for each in classes if each.colour}
+    given = {plain_name(each.name): each.colour for each in (scheme.classes if scheme else ()) if each.colour}
     chosen, spare = [UNLABELLED], _spare_colours()
     for name in map(plain_name, names):
         free = (colour for colour in _usual(name) if colour not in chosen and colour not in given.values())

@@ -7,7 +7,7 @@ from PIL import Image, PngImagePlugin
 from ou3d.core.errors import UserError
 from ou3d.files.atomic import atomic, check_target
 from ou3d.files.clouds.sources import open_source
-from ou3d.files.stage import SUFFIXES, Stage
+from ou3d.files.stage import Stage, is_stage
 from ou3d.language.scheme import read_scheme
 from ou3d.pictures.clouds import draw_errors, draw_points, labels_named
 from ou3d.pictures.sample import sample_cloud
@@ -53,7 +53,7 @@ def draw(
         read_scheme(showing.scheme)
     if showing.pairs and not showing.truth:
         raise UserError("--map only pairs classes with those of --truth; give both, or neither")
-    if path.suffix.lower() in SUFFIXES:
+    if is_stage(path):
         return _draw_stage(path, framing, showing)
     names = open_source(path, reading).names
     if showing.classes is not None or (not names and (showing.find or showing.truth)):

@@ -43,7 +43,7 @@ def class_keys(names: Sequence[str], colours: np.ndarray, counts: np.ndarray) ->
 def sheet(panels: Sequence[Panel], keys: Sequence[Key] = (), columns: int = 3, note: str = "") -> Image.Image:
     width, height = np.max([panel.image.size for panel in panels], axis=0).tolist()
     columns, em = min(columns, len(panels)), max(13, round(max(width, height) / 42))
-    font, gap = _font(em), round(0.7 * em)
+    font, gap = font_of(em), round(0.7 * em)
     step_x, step_y = width + gap, height + 2 * em
     page_width = max(gap + columns * step_x, NARROWEST * em)
     top = -(-len(panels) // columns) * step_y + gap
@@ -55,24 +55,24 @@ def sheet(panels: Sequence[Panel], keys: Sequence[Key] = (), columns: int = 3, n
         x, y = gap + number % columns * step_x, 2 * em + number // columns * step_y
         page.paste(panel.image, (x, y))
         room = (page_width if columns == 1 else step_x) - 2 * gap
-        draw.text((x, y - em // 2), _fitted(panel.title, font, room), INK, font, "ls")
+        draw.text((x, y - em // 2), fitted(panel.title, font, room), INK, font, "ls")
         if panel.pixel:
             _scale_bar(draw, x + gap, y + panel.image.height - gap, panel.pixel, width, em)
     for key, (x, line) in zip(keys, places, strict=True):
         _draw_key(page, key, gap + x, top + line * round(1.6 * em), em)
-    draw.text((gap, bottom), note, FAINT, _font(round(0.8 * em)))
+    draw.text((gap, bottom), note, FAINT, font_of(round(0.8 * em)))
     return page
 
 
 @cache
-def _font(size: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
+def font_of(size: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
     try:
         return ImageFont.truetype("DejaVuSans.ttf", size)
     except OSError:  # Pillow's own is always there, but has few letters beyond ASCII
         return ImageFont.load_default(size)
 
 
-def _fitted(text: str, font: ImageFont.FreeTypeFont | ImageFont.ImageFont, room: float) -> str:
+def fitted(text: str, font: ImageFont.FreeTypeFont | ImageFont.ImageFont, room: float) -> str:
     text = " ".join(text.split())
     while len(text) > 4 and font.getlength(text) > room:
         text = text[:-4] + "..."
@@ -81,20 +81,20 @@ def _fitted(text: str, font: ImageFont.FreeTypeFont | ImageFont.ImageFont, room:
 
 def _key_parts(key: Key, em: int) -> tuple[int, str, int]:
     """The width of the swatch, the name as shown, and where the note starts."""
-    swatch, name = em * (1 if key.colours.ndim == 1 else 8), _fitted(key.name, _font(em), LONGEST_NAME * em / 2.5)
-    return swatch, name, round(swatch + 0.8 * em + _font(em).getlength(name))
+    swatch, name = em * (1 if key.colours.ndim == 1 else 8), fitted(key.name, font_of(em), LONGEST_NAME * em / 2.5)
+    return swatch, name, round(swatch + 0.8 * em + font_of(em).getlength(name))
 
 
 def _key_width(key: Key, em: int) -> int:
-    return round(_key_parts(key, em)[2] + _font(em).getlength(key.note) + 1.5 * em)
+    return round(_key_parts(key, em)[2] + font_of(em).getlength(key.note) + 1.5 * em)
 
 
 def _draw_key(page: Image.Image, key: Key, x: int, y: int, em: int) -> None:
     swatch, name, note_at = _key_parts(key, em)
     page.paste(Image.fromarray(key.colours.reshape(1, -1, 3)).resize((swatch, em)), (x, y))
     draw = ImageDraw.Draw(page)
-    draw.text((x + swatch + 0.4 * em, y + em / 2), name, INK, _font(em), "lm")
-    draw.text((x + note_at, y + em / 2), key.note, FAINT, _font(em), "lm")
+    draw.text((x + swatch + 0.4 * em, y + em / 2), name, INK, font_of(em), "lm")
+    draw.text((x + note_at, y + em / 2), key.note, FAINT, font_of(em), "lm")
 
 
 def _flow(widths: Sequence[int], room: int) -> list[tuple[int, int]]:
@@ -115,8 +115,8 @@ def scale_length(most: float) -> float:
 
 
 def _scale_bar(draw: ImageDraw.ImageDraw, left: int, bottom: int, pixel: float, width: int, em: int) -> None:
-    metres = scale_length(pixel * width / 4)
-    text, font, pad = f"{metres:g} m", _font(round(0.85 * em)), em // 2
+    metres = scale_length(pixel * max(width / 4, em))
+    text, font, pad = f"{metres:g} m", font_of(round(0.85 * em)), em // 2
     end, middle = left + pad + round(metres / pixel), bottom - 0.7 * em
     draw.rounded_rectangle((left, bottom - 1.4 * em, end + 2 * pad + font.getlength(text), bottom), pad // 2, PAPER)
     draw.rectangle((left + pad, middle - em / 10, end - 1, middle + em / 10), INK)

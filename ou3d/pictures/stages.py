@@ -8,12 +8,14 @@ from PIL import Image, ImageDraw
 
 from ou3d.files.clouds import Labels
 from ou3d.files.layouts import Camera, Features, Hits, Masks, Scene, View
+from ou3d.files.layouts.tiles import Tile
 from ou3d.files.records import Record, load
 from ou3d.files.stage import Stage
 from ou3d.openurban3d.labeller import Labeller
 from ou3d.openurban3d.query import similarities
 from ou3d.pictures import palette
 from ou3d.pictures.canvas import PAPER, Canvas
+from ou3d.pictures.charts import draw_bank, draw_prototypes
 from ou3d.pictures.clouds import backdrop
 from ou3d.pictures.sample import Sample
 from ou3d.pictures.sheet import Key, Panel, sheet
@@ -33,6 +35,15 @@ def draw_scene(stage: Stage, framing: Framing) -> Image.Image:
     colours = np.random.default_rng(0).integers(60, 240, (part.max() + 1, 3), np.uint8)
     parts = Panel(f"{len(colours):,} superpoints", canvas.paint(colours[part], 0.5))
     return sheet([plain, heights, parts], [Key(palette.ramp(np.linspace(0, 1, 64), palette.TERRAIN), f"0-{top:g} m")])
+
+
+def draw_tile(stage: Stage, framing: Framing) -> Image.Image:
+    tile = stage.read("tile", Tile)
+    xyz, own = tile.millimetres / 1000, tile.origins.index >= 0
+    rgb = palette.height_colours(xyz[:, 2]) if tile.rgb is None else tile.rgb
+    rgb = np.where(own[:, None], rgb, palette.dimmed(rgb))
+    panel = backdrop(Canvas(xyz, framing), rgb, tile.rgb is not None, stage.path.name)
+    return sheet([panel], note=f"{own.sum():,} points; the margin is grey")
 
 
 def draw_poses(stage: Stage, framing: Framing) -> Image.Image:
@@ -161,4 +172,7 @@ DRAWERS = {
     "masks": draw_masks,
     "hits": draw_hits,
     "features": draw_features,
+    "tile": draw_tile,
+    "bank": draw_bank,
+    "prototypes": draw_prototypes,
 }

@@ -1,0 +1,64 @@
+import logging
+import threading
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ou3d.core.errors import UserError
+from ou3d.settings import Computing, Querying, Wording
+from ou3d.settings.delivery import Serving
+
+from .jobs import input_paths
+
+log = logging.getLogger("ou3d")
+
+
+def run(
+    features: Annotated[
+        str,
+        typer.Argument(help="A features file; - reads its path from stdin.", metavar="FEATURES", show_default=False),
+    ],
+    serving: Serving,
+    wording: Wording,
+    querying: Querying,
+    computing: Computing,
+    output: Annotated[Path, typer.Option("-o", "--output", help="Folder that saved clouds go into.")] = Path(),
+    cloud: Annotated[Path | None, typer.Option(help="Where the original cloud is, if it has moved.")] = None,
+    model: Annotated[str | None, typer.Option(help="Where the features' encoder is, if it has moved.")] = None,
+) -> None:
+    """Search a cloud live, in 3D, in a browser.
+
+    Prints the page's address and serves it until Ctrl-C. Type a phrase and its matches light up; type several with
+    commas and the cloud is coloured by class. Move the threshold, hide classes, click a point for its best phrases,
+    and save a labelled cloud. --classes, --scheme or --find sets the first question. On a remote machine, open a
+    tunnel with `ssh -L 8080:127.0.0.1:8080 HOST`.
+
+    \b
+    Example:
+      ou3d view features.h5 --find car
+    """
+    from ou3d.language.scheme import asked_scheme
+    from ou3d.viewer import check_serving
+
+    path, *others = input_paths([features])
+    if others:
+        raise UserError(f"{len(others) + 1} paths came on stdin; view one features file at a time")
+    if not output.is_dir():
+        raise UserError(f"{output} is not a folder; give -o one that exists, to save into")
+    scheme = asked_scheme(wording) if wording != Wording() else None
+    check_serving(serving)
+
+    from ou3d.viewer.page import Page
+    from ou3d.viewer.search import Search
+
+    search = Search(path, serving.points, querying, computing.device, model, cloud)
+    search.warm_up()
+    with closing(Page(search, serving, output)) as page, suppress(KeyboardInterrupt):
+        with page.lock:
+            page.words.value = wording.classes or wording.find or ""
+            page.show(scheme, querying.min_score)
+        log.info(f"showing {len(search.xyz):,} points; open this address, and press Ctrl-C here to stop")
+        print(page.url, flush=True)
+        threading.Event().wait()

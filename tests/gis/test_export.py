@@ -1,0 +1,200 @@
+import csv
+import json
+import shutil
+import subprocess
+
+import numpy as np
+import pytest
+from pyproj import Transformer
+
+from ou3d.core.errors import UserError
+from ou3d.files.clouds import Labels, read_cloud, read_labels, write_cloud, write_labelled
+from ou3d.gis.export import export, is_current
+from ou3d.gis.inputs import Inputs
+from ou3d.settings import Reading
+from ou3d.settings.delivery import Exporting
+
+pyogrio = pytest.importorskip("pyogrio")
+rasterio = pytest.importorskip("rasterio")
+shapely = pytest.importorskip("shapely")
+
+NAMES = ("ground", "building", "car")
+ORIGIN = np.array([500_000.0, 4_900_000.0, 100.0])
+CARS = [(10 + 1.9 * i, 8) for i in range(5)] + [(30, 8), (30, 12.4), (35, 30)]  # door to door, nose to tail, alone
+CARS_ONLY = Exporting(only="car", cell=0.25)
+
+
+def car_park():
+    """On a slope, with no ground to be seen between the cars, and an L-shaped house with two gables."""
+    random = np.random.default_rng(0)
+    x, y = (np.indices((200, 200)).reshape(2, -1) + random.uniform(0.1, 0.9, (2, 40_000))) * 0.2
+    height, label = np.zeros(len(x)), np.ones(len(x), np.uint16)
+    for u, v in CARS:
+        across, along = np.abs(x - u), np.abs(y - v)
+        inside = (across < 0.95) & (along < 2.2)
+        height[inside], label[inside] = np.clip(np.minimum(2.3 - along, 3 - 2.6 * across), 0.7, 1.45)[inside], 3
+    for inside, roof in (
+        ((np.abs(x - 15) < 8) & (np.abs(y - 22) < 3), 7 - 0.7 * np.abs(y - 22)),
+        ((np.abs(x - 10) < 3) & (np.abs(y - 29) < 6), 6 - 0.7 * np.abs(x - 10)),
+    ):
+        height[inside], label[inside] = np.maximum(height, roof)[inside], 2
+    return np.column_stack([x, y, height + 0.04 * x]) + ORIGIN, label
+
+
+def labelled(path, xyz, label, names=NAMES, crs="EPSG:32631"):
+    raw = path.with_name(f".raw{path.suffix}")
+    write_cloud(raw, xyz, crs=crs)
+    write_labelled(raw, path, Labels(label, np.where(label == 3, 0.75, 0.5).astype(np.float32), names))
+    return path
+
+
+@pytest.fixture(scope="module")
+def park(tmp_path_factory):
+    return labelled(tmp_path_factory.mktemp("park") / "park.laz", *car_park())
+
+
+def objects(paths, folder, exporting=CARS_ONLY, reading=Reading()):
+    export(paths, folder / "objects.csv", exporting, reading)
+    with (folder / "objects.csv").open(newline="", encoding="utf-8") as file:
+        return list(csv.DictReader(file))
+
+
+def column(rows, name):
+    return np.array([float(row[name]) for row in rows])
+
+
+def test_touching_cars_are_counted_and_measured(park, tmp_path):
+    rows = objects([park], tmp_path)
+    places = np.column_stack([column(rows, "x"), column(rows, "y")]) - ORIGIN[:2]
+    assert len(rows) == len(CARS)
+    assert np.linalg.norm(places[:, None] - CARS, axis=2).min(axis=0).max() < 0.3
+    assert column(rows, "area") == pytest.approx(1.9 * 4.4, rel=0.2)
+    assert column(rows, "height") == pytest.approx(1.45, abs=0.2)
+    assert column(rows, "points").sum() == (car_park()[1] == 3).sum()
+    assert set(column(rows, "score")) == {0.75}
+    assert len(objects([park], tmp_path, Exporting(only="car", split=False))) == 3
+
+
+def test_a_house_and_the_ground_stay_whole(park, tmp_path):
+    assert [row["class"] for row in objects([park], tmp_path, Exporting(only="building,ground"))] == list(NAMES[:2])
+
+
+def test_a_few_stray_points_do_not_part_a_surface(tmp_path):
+    xyz, label = car_park()
+    xyz[label == 1, 2] += 3 * (np.arange((label == 1).sum()) % 997 == 0)
+    assert len(objects([labelled(tmp_path / "spiky.laz", xyz, label)], tmp_path, Exporting(only="ground"))) == 1
+
+
+def test_files_do_not_show_even_with_their_classes_in_another_order(park, tmp_path):
+    xyz, label = read_cloud(park).xyz, read_labels(park).label
+    west = xyz[:, 0] < ORIGIN[0] + 13.8  # through a car and the house
+    halves = [
+        labelled(tmp_path / "west.laz", xyz[west], label[west]),
+        labelled(tmp_path / "east.laz", xyz[~west], 4 - label[~west], NAMES[::-1]),
+    ]
+    parts, whole = (objects(paths, tmp_path, Exporting(cell=0.25)) for paths in (halves, [park]))
+    assert [row | {"score": 0} for row in parts] == [row | {"score": 0} for row in whole]
+
+
+def test_blocks_do_not_show(park, tmp_path):
+    from ou3d.gis.mosaic import Mosaic
+    from ou3d.gis.objects import find_objects
+    from ou3d.gis.raster import write_raster
+
+    found, rasters, inputs = [], [], Inputs([park], Exporting(), Reading())
+    for block in (53, 4096):
+        (folder := tmp_path / str(block)).mkdir()
+        mosaic = Mosaic(inputs, folder, block)
+        found.append(find_objects(mosaic, Exporting()))
+        write_raster(mosaic, inputs, folder / "classes.tif", "")
+        with rasterio.open(folder / "classes.tif") as raster:
+            rasters.append(raster.read(1))
+    assert shapely.equals(found[0].outline, found[1].outline).all() and shapely.is_valid(found[0].outline).all()
+    assert np.array_equal(found[0].points, found[1].points) and np.array_equal(*rasters)
+
+
+@pytest.mark.parametrize("crs", ["EPSG:4326", "EPSG:3857", "EPSG:4978", "+proj=utm +zone=31 +datum=WGS84 +units=ft"])
+def test_areas_are_square_metres_and_places_agree_whatever_the_crs(crs, tmp_path):
+    xyz, label = car_park()
+    moved = np.column_stack(Transformer.from_crs(32631, crs, always_xy=True).transform(*xyz.T))
+    moved[:, 2] /= 0.3048 if "ft" in crs else 1
+    export([labelled(tmp_path / "moved.ply", moved, label, crs=crs)], tmp_path / "all.geojson")
+    features = json.loads((tmp_path / "all.geojson").read_text())["features"]
+    (house,) = [each for each in features if each["properties"]["class"] == "building"]
+    assert house["properties"]["area"] == pytest.approx(16 * 6 + 10 * 6, rel=0.05)
+    assert house["properties"]["height"] == pytest.approx(7, abs=0.3)
+    inside = Transformer.from_crs(32631, 4326, always_xy=True).transform(*ORIGIN[:2] + (20, 22))
+    assert shapely.geometry.shape(house["geometry"]).contains(shapely.Point(inside))
+    assert len(features) == 2 + len(CARS)
+
+
+def test_the_raster_shows_the_highest_point_of_each_cell(park, tmp_path):
+    export([park], tmp_path / "classes.tif", Exporting(cell=1))
+    xyz, label = read_cloud(park).xyz, read_labels(park).label
+    with rasterio.open(tmp_path / "classes.tif") as raster:
+        expected = np.zeros(raster.shape, int)
+        for i in np.argsort(xyz[:, 2]):
+            expected[int(raster.bounds.top - xyz[i, 1]), int(xyz[i, 0] - raster.bounds.left)] = label[i]
+        assert np.array_equal(raster.read(1), expected)
+        assert raster.crs.to_epsg() == 32631 and raster.tags(1)["CLASS_3"] == "car"
+
+
+@pytest.mark.parametrize("name", ["coloured.laz", "coloured.ply"])
+def test_a_coloured_cloud_has_the_scheme_s_colours(park, tmp_path, name):
+    export([park], tmp_path / name, Exporting(scheme="asprs"))
+    cloud, label = read_cloud(tmp_path / name), read_labels(tmp_path / name).label
+    assert np.abs(cloud.xyz - read_cloud(park).xyz).max() < 1e-3 and np.array_equal(label, read_labels(park).label)
+    assert [len(np.unique(cloud.rgb[label == i], axis=0)) for i in (1, 2, 3)] == [1, 1, 1]
+    assert (cloud.rgb[label == 2] == Inputs([park], Exporting(scheme="asprs"), Reading()).colours[2]).all()
+
+
+def test_phrases_stay_text(tmp_path):
+    names = ("=1+1", 'l\'été, "vert"\n</Item>', "'; DROP TABLE objects; --")
+    path = labelled(tmp_path / "odd.laz", *car_park(), names)
+    assert {row["class"] for row in objects([path], tmp_path, Exporting())} == {"'=1+1", *names[1:]}
+    for name in ("odd.gpkg", "odd.geojson"):
+        export([path], tmp_path / name)
+        assert set(pyogrio.raw.read(tmp_path / name, columns=["class"])[3][0]) == set(names)
+    export([path], tmp_path / "odd.tif")
+    with rasterio.open(tmp_path / "odd.tif") as raster:
+        assert tuple(raster.tags(1).values()) == names
+
+
+@pytest.mark.parametrize("name", ["a.gpkg", "a.geojson", "a.csv", "a.tif", "a.laz"])
+def test_an_empty_result_is_written_and_known_again(park, tmp_path, name):
+    nothing = Exporting(min_score=0.9)
+    export([park], tmp_path / name, nothing, recipe="one")
+    assert is_current([park], tmp_path / name, nothing, Reading(), "one")
+    assert not is_current([park], tmp_path / name, Exporting(), Reading(), "two")
+
+
+def test_mistakes_are_refused(park, town_file, tmp_path, monkeypatch):
+    other = labelled(tmp_path / "other.laz", *car_park(), crs="EPSG:32632")
+    for paths, name, exporting, cause in (
+        ([town_file], "a.gpkg", Exporting(), "not labelled"),
+        ([park, other], "a.gpkg", Exporting(), "differ in CRS"),
+        ([park], "a.shp", Exporting(), "end the name"),
+        ([park], "a.gpkg", Exporting(only="boat"), "choose among ground"),
+    ):
+        with pytest.raises(UserError, match=cause):
+            export(paths, tmp_path / name, exporting)
+    monkeypatch.setattr("ou3d.gis.export.find_spec", lambda name: None)
+    with pytest.raises(UserError, match=r'pip install "\.\[gis\]"'):
+        export([park], tmp_path / "a.gpkg")
+
+
+@pytest.mark.skipif(not shutil.which("ogrinfo"), reason="GDAL's tools are not installed")
+def test_gdal_reads_what_the_command_writes(ou3d, tmp_path):
+    def gdal(*command):
+        done = subprocess.run(command, capture_output=True, text=True, check=True, cwd=tmp_path)
+        assert not done.stderr
+        return done.stdout
+
+    (tmp_path / "tiles").mkdir()
+    labelled(tmp_path / "tiles" / "local.laz", *car_park(), crs=None)
+    assert ou3d("export", "tiles", "--only", "car", cwd=tmp_path) == "local.objects.gpkg\n"
+    assert f"Feature Count: {len(CARS)}" in gdal("ogrinfo", "-so", "local.objects.gpkg", "objects")
+    ou3d("export", "tiles", "--crs", "EPSG:32631", "-o", "classes.tif", cwd=tmp_path)
+    info = json.loads(gdal("gdalinfo", "-json", "classes.tif"))
+    assert "UTM zone 31N" in info["coordinateSystem"]["wkt"] and info["bands"][0]["colorInterpretation"] == "Palette"
+    assert gdal("gdallocationinfo", "-valonly", "-geoloc", "classes.tif", "500035", "4900030") == "3\n"
