@@ -94,7 +94,7 @@ def run(
             spilled.update([spill(target)] if tiles else [])
 
         job = labelled_job(source.cloud, recipe, recoder, label, [path], segmenter.recipe)
-        return replace(_previewed(job, preview, several, writing) if preview else job, enter=enter)
+        return replace(_previewed(job, preview, several, writing, reading) if preview else job, enter=enter)
 
     try:
         run_each(own, writing, plan, several)
@@ -119,8 +119,9 @@ def _share(paths: list[Path], shard: str | None) -> tuple[list[Path], list[Path]
     return paths, paths[len(paths) * part // parts : len(paths) * (part + 1) // parts]  # neighbours share tiles
 
 
-def _previewed(job: Job, preview: Path, several: bool, writing: Writing) -> Job:
-    from ou3d.files.atomic import check_target
+def _previewed(job: Job, preview: Path, several: bool, writing: Writing, reading: Reading) -> Job:
+    from ou3d.pictures.preview import check_picture
+    from ou3d.pictures.preview import preview as draw
 
     def picture(target: Path) -> Path:
         return preview / f"{target.stem}.png" if several else preview
@@ -129,17 +130,13 @@ def _previewed(job: Job, preview: Path, several: bool, writing: Writing) -> Job:
         job.check(target)
         if several:
             preview.mkdir(parents=True, exist_ok=True)
-        check_target(picture(target))
-        if picture(target).suffix.lower() != ".png":
-            raise UserError(f"the preview {preview} is not a PNG; end its name in .png")
+        check_picture(picture(target))
         if picture(target).exists() and not writing.overwrite:
             raise UserError(f"{picture(target)} exists; replace it with --overwrite, or choose another --preview")
 
     def write(target: Path) -> None:
-        from ou3d.pictures.preview import preview
-
         job.write(target)
-        preview(target, picture(target))
+        draw(target, picture(target), reading=Reading(reading.unit, reading.crs, up=reading.up))
 
     return replace(job, check=check, write=write)
 

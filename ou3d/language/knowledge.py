@@ -13,6 +13,7 @@ from ou3d.language.scheme import plain_name
 
 # Cosines between phrases, once the mean of all known words is taken off both.
 UNRELATED, RELATED, SAME = 0.35, 0.45, 0.7
+VAGUENESS_GAIN = 0.6
 
 
 @dataclass(frozen=True)
@@ -60,6 +61,8 @@ class Knowledge:
         vectors = phrases([word for _, word in self.entries])
         self.centre = vectors.mean(0)  # what all phrases share says nothing about any one
         self.centred = unit(vectors - self.centre)
+        self.anything = phrases(["something"])[0]
+        self.usual_vagueness = np.percentile(vectors @ self.anything, 95)
 
     def meaning(self, phrase: str) -> Meaning:
         similarity = self.centred @ unit(self.phrases([phrase])[0] - self.centre)
@@ -67,6 +70,10 @@ class Knowledge:
         endings = tuple(f" {word}" for word in concept.words)
         qualified = similarity.max() < SAME and plain_name(phrase).removesuffix("s").endswith(endings)
         return Meaning(concept, word, float(similarity.max()), qualified or word in concept.kinds)
+
+    def baseline(self, vector: np.ndarray) -> float:
+        """The cosine that a vague phrase, such as "object" or "picture", gains on every image alike."""
+        return VAGUENESS_GAIN * max(float(vector @ self.anything - self.usual_vagueness), 0.0)
 
     def vector(self, words: tuple[str, ...]) -> np.ndarray:
         return unit(self.phrases(words).mean(0))

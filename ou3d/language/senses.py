@@ -23,7 +23,8 @@ class Sense:
     vector: np.ndarray
     expectations: Expectations = field(default_factory=dict)
     trust: float = 1.0  # in the expectations
-    handicap: float = 0.0
+    handicap: float = 0.0  # log-odds
+    baseline: float = 0.0  # cosine
 
 
 def literal_senses(scheme: Scheme, phrases: Phrases) -> list[Sense]:
@@ -58,7 +59,7 @@ def senses(scheme: Scheme, knowledge: Knowledge) -> list[Sense]:
             found.append(Sense(label, vector, expectations, handicap=INDIRECT * (concept.name not in owners)))
         elif not scheme.exhaustive and not concept.abstract:  # "vehicle" is no alternative to "car"
             found += _background(concept, [meaning for _, meaning in claims.get(concept.name, [])], knowledge)
-    return found
+    return [replace(sense, baseline=knowledge.baseline(sense.vector)) for sense in found]
 
 
 def _recoloured(prompt: str, scheme: Scheme) -> list[str]:
