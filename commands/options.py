@@ -12,7 +12,7 @@ Json = Annotated[bool, typer.Option("--json", help="Print JSON instead of a tabl
 
 
 def inputs(what: str, metavar: str) -> Any:
-    return typer.Argument(help=f"{what}; - reads their paths from stdin.", metavar=f"{metavar}...", show_default=False)
+    return typer.Argument(help=f"{what}; - reads their paths from stdin.", metavar=metavar, show_default=False)
 
 
 def with_settings(function: Callable[..., None]) -> Callable[..., None]:
