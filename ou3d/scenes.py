@@ -44,6 +44,13 @@ class SceneSource:
         self.stage = stage if stage and stage.recipe.kind != "tile" else None
         self.cloud = self.stage.cloud if self.stage else CloudLink.to(path, reading)
 
+    @property
+    def kind(self) -> str:
+        """Aerial, street or indoor."""
+        if not is_stage(self.path):
+            return self.preparing.scene
+        return Stage(self.path).read(f"{'scene' if self.stage else 'tile'}/survey/kind", str)
+
     def recipe(self, kind: str, *settings: Any) -> Recipe:
         if self.stage:
             return self.stage.child(kind, *settings)

@@ -48,11 +48,10 @@ class Segmenter:
             raise UserError(f"{kept} was made from other inputs or options; remove it, or give another --features")
         space = Space.of(self.settings[1].model)
         with ThreadPoolExecutor(1) as background:  # geometry leaves a core free, on which the models can load
-            loading = background.submit(lambda: self._extract)
+            loading = background.submit(lambda: (self.labeller.question(space, source.kind), self._extract))
             scene = source.load()
-            extract = loading.result()
-        self.labeller.question(space, scene.survey.kind)  # bad words are found before the slow work
-        features = extract(scene)
+            loading.result()
+        features = self._extract(scene)
         if kept:
             kept.parent.mkdir(parents=True, exist_ok=True)
             with create_stage(kept, recipe) as writer:

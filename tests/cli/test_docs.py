@@ -1,0 +1,44 @@
+"""The examples in the docs run as they are written."""
+
+import os
+import re
+import subprocess
+import sys
+import tomllib
+from pathlib import Path
+
+from ou3d.language.expectations import PENALTIES
+from ou3d.language.scheme import parse_scheme
+
+ROOT = Path(__file__).parents[2]
+
+
+def blocks(page, language):
+    return "".join(re.findall(f"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL))
+
+
+def test_the_tutorial(tmp_path):
+    environment = {**os.environ, "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
+    subprocess.run(
+        ["bash", "-eo", "pipefail", "-c", blocks("tutorial.md", "sh")], cwd=tmp_path, env=environment, check=True
+    )
+    assert all((tmp_path / name).stat().st_size for name in ("pond.png", "cars.gpkg", "stages/town.labelled.laz"))
+
+
+def test_the_python_page():
+    names = {}
+    exec(blocks("python.md", "python"), names)
+    assert set(names["labels"].label) == {1, 2, 3}
+    assert names["per_point"].shape == (len(names["xyz"]), 2)
+
+
+def test_the_page_on_words():
+    assert parse_scheme(tomllib.loads(blocks("words.md", "toml")), "words.md").names == ("vine", "ground")
+    caps = re.findall(r"^\| `(\w+)` \|.*\| (\d+) \|$", (ROOT / "docs/words.md").read_text(), re.MULTILINE)
+    assert {trait: int(cap) for trait, cap in caps} == {trait: most for trait, (_, most) in PENALTIES.items()}
+
+
+def test_links_lead_somewhere():
+    for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]:
+        for link in re.findall(r"\]\((?!http)([^)#]+)", page.read_text()):
+            assert (page.parent / link).exists(), f"{page.name}: {link}"
