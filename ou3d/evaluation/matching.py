@@ -9,11 +9,11 @@ from ou3d.evaluation.tally import Match, Tally
 from ou3d.language.scheme import plain_name
 from ou3d.settings.scoring import Protocol
 
-NUMBERED = re.compile(r"(cluster|prototype|class) ?\d+\b.*|\d+(\W.*)?")
+NUMBERED = re.compile(r"(?:cluster|prototype|class)? ?\d+(?:: (?P<guess>.*))?")  # as in "cluster 7: road"
 
 
 def default_protocol(names: list[str]) -> Protocol:
-    """Discovered classes are numbered. A word after the number is only a guess, so it is not matched on."""
+    """Discovered classes are numbered. A word after the number is only a guess, so it counts only if asked for."""
     return "hungarian" if names and all(NUMBERED.fullmatch(plain_name(name)) for name in names) else "name"
 
 
@@ -28,7 +28,8 @@ def by_name(tally: Tally, overrides: dict[str, str]) -> Match:
                 f"--map {name}={target} must pair a predicted class with one of {', '.join(tally.scheme.names)}"
             )
     known |= own | {plain_name(name): own[plain_name(target)] for name, target in overrides.items()}
-    return {name: known[plain_name(name)] for name in tally.names if plain_name(name) in known}
+    words = {name: plain_name(name) if plain_name(name) in known else _guess(name) for name in tally.names}
+    return {name: known[word] for name, word in words.items() if word in known}
 
 
 def hungarian(tally: Tally) -> Match:
@@ -52,6 +53,11 @@ def parse_map(text: str | None) -> dict[str, str]:
     if any(len(pair) != 2 for pair in pairs):
         raise UserError(f'--map {text!r} is not a list of pairs; write it as "tree=vegetation,lawn=ground"')
     return {name.strip(): target.strip() for name, target in pairs}
+
+
+def _guess(name: str) -> str:
+    numbered = NUMBERED.fullmatch(plain_name(name))
+    return (numbered and numbered["guess"]) or ""
 
 
 def _overlaps(tally: Tally) -> tuple[list[str], np.ndarray]:

@@ -48,7 +48,7 @@ def pair_chunks(pair: Pair, reading: Reading, size: int = CHUNK) -> Iterator[tup
             raise UserError(
                 f"{pair.labelled} and {pair.truth} do not hold the same points in the same order; give its own truth"
             )
-        yield *ours, theirs[1]
+        yield ours[0], ours[1], theirs[1]
 
 
 def _same_points(ours: np.ndarray, theirs: np.ndarray) -> bool:

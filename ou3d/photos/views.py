@@ -38,9 +38,9 @@ def photo_views(
         projected = project(camera)
         depth, index = (part.cpu().numpy() for part in z_buffer(projected, camera.height, camera.width))
         if measured is not None:
-            compared += np.count_nonzero((index >= 0) & np.isfinite(measured))
+            compared += int(np.sum((index >= 0) & np.isfinite(measured)))
             depth, index = _confirmed(projected, measured)
-            agreeing += np.count_nonzero(index >= 0)
+            agreeing += int(np.sum(index >= 0))
         with image, explained(f"the photo {photo.name} ({photo.files[0]})"):
             if np.mean(index >= 0) < LEAST_COVER:
                 continue

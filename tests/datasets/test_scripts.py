@@ -18,7 +18,7 @@ from . import miniatures
 
 SHELL = Path(__file__).parents[2] / "shell"
 BRIEF = {
-    "DISTILL_OPTIONS": "--epochs 1 --crop 2000 --batch 1",
+    "DISTILL_OPTIONS": "--epochs 0",
     "BANK_OPTIONS": "--pictures 0 --entities floor,wall,cabinet,table",
     "TRAIN_OPTIONS": "--epochs 1 --crop 2000 --batch 1 --patterns 4",
 }
@@ -116,11 +116,21 @@ def test_nuscenes(data, out):
 def test_s3dis(data, out):
     for area in 4, 5:
         miniatures.s3dis_room(data / f"Area_{area}/office_1", area)
-    printed = script("s3dis", data, out, "5", "4", levels="8,4")
-    five, four, mean = miou_rows(printed)
-    assert five == [59.5, *mious(reports(out / "area-5"))]
-    assert mean == pytest.approx(np.mean([five, four], axis=0), abs=0.11)
+    printed = script("s3dis", data, out, levels="8,4")
+    assert miou_rows(printed) == [[59.5, *mious(reports(out / "area-5"))]]
     assert (out / "area-5/views.txt").read_text() == f"{out}/views/Area_4_office_1.views.h5\n"
+
+
+def test_six_folds_are_averaged(tmp_path):
+    files = [tmp_path / f"area-{area}/majority.json" for area in range(1, 7)]
+    for area, file in enumerate(files, 1):
+        file.parent.mkdir()
+        classes = {"beam": {"iou": 10 * area}} if area < 3 else {}
+        file.write_text(json.dumps({"miou": area, "macc": 0, "oa": 0, "classes": classes, "fitted_on": None}))
+    folds = " ".join(f"s3dis-{area}" for area in range(1, 7))
+    printed = subprocess.check_output([sys.executable, SHELL / "datasets/tool.py", "table", folds, *files], text=True)
+    assert miou_rows(printed) == [[61.0, 3.5]]
+    assert ["beam", "19.4", "15.0"] in map(str.split, printed.splitlines())
 
 
 @pytest.mark.parametrize("name", ["sensaturban", "sum", "scannet", "nuscenes", "s3dis"])

@@ -125,6 +125,13 @@ def test_hungarian_is_the_best_one_to_one_match_and_the_default_for_clusters(wri
     assert len(set(report["matches"][0].values())) == min(count, 3) == count - len(report["unmatched"])
 
 
+def test_a_clusters_guessed_name_counts_only_when_asked_for(write):
+    pair = write(CODES, [1, 2, 3], ("cluster 1: road", "cluster 2: roof", "cluster 3"))
+    assert score(pair)["oa"] == 100
+    assert score(pair, match="name")["matches"] == [{"cluster 1: road": "ground", "cluster 2: roof": "building"}]
+    assert score(write(CODES, [1, 2, 2], ("2 storey house", "4x4"), "other.laz"))["protocol"] == "name"
+
+
 def test_majority_joins_clusters_and_hungarian_does_not(write):
     pair = write([2, 2, 2, 6, 6], [1, 1, 2, 3, 0], clusters(3))
     assert score(pair, match="majority")["oa"] == 80
