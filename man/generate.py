@@ -41,7 +41,7 @@ HEADER = {  # one for each attribute that `create_stage` writes
     "ou3d_version": f"The format's version: {stage.VERSION}.",
     "kind": "One of the kinds below.",
     "fingerprint": "A digest of the kind, the version, the cloud's and parents' fingerprints, and the options.",
-    "cloud": "JSON: the relative path and fingerprint of the cloud, and how to read it; null if it has no one cloud.",
+    "cloud": "JSON: the relative path and fingerprint of the cloud, and how to read it; null for several clouds.",
     "parents": "JSON: the relative path and fingerprint of each file that this one was made from.",
     "options": "JSON: the options that it was made with, the seed and the models among them.",
     "summary": "JSON: the figures that `ou3d info` shows.",

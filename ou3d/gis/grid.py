@@ -1,17 +1,18 @@
 """Cells of a size in metres, laid along the axes of a cloud's own coordinates from their origin."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
 from pyproj import CRS, Transformer
 
-from ou3d.files.clouds import Cloud, metre_converter
+from ou3d.files.clouds import Cloud, metre_converter, read_chunks
 from ou3d.geometry.points import Points
-from ou3d.geometry.survey import measure_survey
+from ou3d.gis.inputs import Inputs
 from ou3d.settings import Reading
 
-CELL_STEP = 0.05  # metres; default cells are multiples of this
+FINEST_CELL, CELL_STEP = 0.2, 0.05  # metres, of the default cell
+SQUARE = 4.0  # metres on a side of the squares that points are counted in
 
 
 @dataclass(frozen=True)
@@ -22,12 +23,10 @@ class Grid:
     to_metres: Callable[[np.ndarray], np.ndarray]  # [N, 3] to [N, 3]
 
     @classmethod
-    def of(cls, cloud: Cloud, reading: Reading, cell: float | None) -> "Grid":
+    def of(cls, cloud: Cloud, inputs: Inputs) -> "Grid":
         """From some points of a survey, as `on_a_map` gives them."""
-        to_metres = metre_converter(cloud, Reading(unit=reading.unit))
-        if cell is None:
-            spacing = measure_survey(Points.of(cloud, to_metres(cloud.xyz)), "aerial").voxel
-            cell = round(float(np.ceil(spacing / CELL_STEP - 1e-6)) * CELL_STEP, 2)
+        to_metres = metre_converter(cloud, Reading(unit=inputs.reading.unit))
+        cell = inputs.exporting.cell or _usual_cell(read_chunks(inputs.largest, inputs.reading), to_metres)
         nudge = 1e-4 if cloud.crs and cloud.crs.is_geographic else 1.0
         site, east, north = to_metres(np.median(cloud.xyz[cloud.usable], axis=0) + nudge * np.eye(3, k=-1))
         # Rounded, so that the site makes no difference to the grid where the scale hardly varies.
@@ -45,6 +44,20 @@ class Grid:
     def degrees(self, xy: np.ndarray) -> np.ndarray:
         """WGS 84 longitudes and latitudes [N, 2]."""
         return np.column_stack(Transformer.from_crs(self.crs, 4326, always_xy=True).transform(*xy.T))
+
+
+def _usual_cell(chunks: Iterable[Cloud], to_metres: Callable[[np.ndarray], np.ndarray]) -> float:
+    """About the spacing of the points. It takes a whole file: a chunk may be one flight line, or a COPC overview."""
+    squares, counts = [], []
+    for cloud in map(on_a_map, chunks):
+        points = Points.of(cloud, to_metres(cloud.xyz))
+        square, count = np.unique(np.floor(points.xyz[points.usable, :2] / SQUARE) @ (1, 1j), return_counts=True)
+        squares.append(square)
+        counts.append(count)
+    count = np.bincount(np.unique(np.concatenate(squares), return_inverse=True)[1], np.concatenate(counts))
+    # The lower quartile by point passes over both thinly hit water and many-layered trees.
+    typical = np.percentile(count, 25, weights=count, method="inverted_cdf") if len(count) else 1
+    return round(max(float(np.ceil(SQUARE / np.sqrt(typical) / CELL_STEP - 0.1)) * CELL_STEP, FINEST_CELL), 2)
 
 
 def on_a_map(cloud: Cloud) -> Cloud:

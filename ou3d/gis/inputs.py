@@ -29,6 +29,7 @@ class Inputs:
                 raise UserError(f"{path} is not labelled; give a cloud written by `ou3d segment` or `query`")
             if source.frame != self.frame:
                 raise UserError(f"{path} and {first} differ in CRS or unit; export them apart, or give both a --crs")
+        self.largest = max(self.sources, key=lambda path: self.sources[path].count)
         self.names = tuple(dict.fromkeys(name for source in self.sources.values() for name in source.names))
         self.colours = class_colours(self.names, read_scheme(exporting.scheme) if exporting.scheme else None)
         every = list(range(1, len(self.names) + 1))
@@ -41,7 +42,6 @@ class Inputs:
         return replace(labels, label=label, names=self.names)
 
     def chunks(self) -> Iterator[tuple[Cloud, Labels]]:
-        """The largest file comes first, so that the first chunk is a fair one to measure."""
-        for path in sorted(self.sources, key=lambda path: (-self.sources[path].count, path)):
+        for path in self.sources:
             for cloud, labels in labelled_chunks(path, self.reading):
                 yield cloud, self.relabelled(labels)

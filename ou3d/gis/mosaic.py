@@ -59,7 +59,7 @@ class Mosaic:
         for cloud, labels in inputs.chunks():
             if cloud.usable.any():
                 cloud = on_a_map(cloud)
-                self.grid = grid = grid or Grid.of(cloud, inputs.reading, inputs.exporting.cell)
+                self.grid = grid = grid or Grid.of(cloud, inputs)
                 points = Points.of(cloud, grid.to_metres(cloud.xyz))
                 if (kept := points.usable).any():
                     at = np.floor(cloud.xyz[kept, :2] / grid.step + 1e-6).astype(np.int64)

@@ -62,14 +62,14 @@ class _Ground:
     """The level of the ground, in coarse cells, for the whole survey."""
 
     def __init__(self, mosaic: Mosaic) -> None:
-        self.coarser, self.corner = max(round(GROUND_CELL / mosaic.grid.cell), 2), mosaic.bounds[0]
-        self.corner = self.corner // self.coarser
+        self.coarser = max(round(GROUND_CELL / mosaic.grid.cell), 2)
+        self.corner = mosaic.bounds[0] // self.coarser
         self.stride = mosaic.bounds[1, 1] // self.coarser - self.corner[1] + 1
         blocks = (mosaic.read(block) for block in mosaic.blocks)
         lowest = [self._lowest(self._key(cells["at"]), cells["low"]) for cells in blocks]
         self.keys, z = self._lowest(*map(np.concatenate, zip(*lowest, strict=True)))
         side = self.coarser * mosaic.grid.cell
-        xyz = np.column_stack([*((np.divmod(self.keys, self.stride) + np.float64(0.5)) * side), z]).astype(np.float32)
+        xyz = np.column_stack([*((np.stack(np.divmod(self.keys, self.stride)) + 0.5) * side), z]).astype(np.float32)
         self.level = z - height_above_ground(xyz, np.ones(len(z), bool), side)
 
     def under(self, at: np.ndarray) -> np.ndarray:

@@ -36,10 +36,11 @@ TERRAIN = np.array([(70, 105, 140), (105, 160, 150), (190, 205, 150), (240, 215,
 def class_colours(names: Sequence[str], scheme: Scheme | None = None) -> np.ndarray:
     """uint8 [1 + classes, 3], label 0 first. A scheme's colours come first; the others all differ."""
     given = {plain_name(each.name): each.colour for each in (scheme.classes if scheme else ()) if each.colour}
-    chosen, spare = [UNLABELLED], _spare_colours()
-    for name in map(plain_name, names):
+    chosen, spare = [UNLABELLED] * (len(names) + 1), _spare_colours()
+    # "Grass" has first call on green, ahead of "football field".
+    for label, name in sorted(enumerate(map(plain_name, names), 1), key=lambda item: item[1].count(" ")):
         free = (colour for colour in _usual(name) if colour not in chosen and colour not in given.values())
-        chosen.append(given.get(name) or next(free, None) or next(spare))
+        chosen[label] = given.get(name) or next(free, None) or next(spare)
     return np.array([list(bytes.fromhex(colour[1:])) for colour in chosen], np.uint8)
 
 
@@ -54,7 +55,7 @@ def _usual(name: str) -> Iterator[str]:
 def _spare_colours() -> Iterator[str]:
     """Steps of the golden angle keep any number of hues well apart."""
     for step in count():
-        rgb = colorsys.hsv_to_rgb(0.87 + 0.381966 * step, (0.7, 0.45, 0.85)[step % 3], 0.95 - 0.3 * (0.43 * step % 1))
+        rgb = colorsys.hsv_to_rgb(0.76 + 0.381966 * step, (0.5, 0.75, 0.35)[step % 3], 0.95 - 0.3 * (0.43 * step % 1))
         yield "#" + bytes(round(255 * channel) for channel in rgb).hex()
 
 

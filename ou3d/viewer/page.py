@@ -44,7 +44,7 @@ class Page:
 
     def show(self, scheme: Scheme | None, threshold: float | None = None) -> None:
         """Answer a question, or with none go back to the cloud's own colours."""
-        earlier, self.result = self.result, scheme and self.search.ask(scheme)
+        earlier, self.result = self.result, self.search.ask(scheme) if scheme else None
         for switch in self.switches.values():
             switch.remove()
         self.switches = {}
@@ -79,9 +79,9 @@ class Page:
         gui = self.server.gui
         gui.configure_theme(control_layout="fixed", dark_mode=True, show_logo=False, show_share_button=False)
         with gui.add_form(None) as form:
-            self.words = gui.add_text("Find", "")
+            self.words: Any = gui.add_text("Find", "")
         self.status = gui.add_html(_block(HINT))
-        self.threshold = gui.add_slider("Threshold", 0.0, 1.0, 0.01, 0.0, disabled=True)
+        self.threshold: Any = gui.add_slider("Threshold", 0.0, 1.0, 0.01, 0.0, disabled=True)
         size = gui.add_slider("Point size", 0.5, 6.0, 0.1, POINT_SIZE)
         self.save = gui.add_button("Save labelled cloud", disabled=True)
         self.picked = gui.add_html("")

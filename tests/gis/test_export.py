@@ -2,6 +2,7 @@ import csv
 import json
 import shutil
 import subprocess
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -126,6 +127,14 @@ def test_areas_are_square_metres_and_places_agree_whatever_the_crs(crs, tmp_path
     inside = Transformer.from_crs(32631, 4326, always_xy=True).transform(*ORIGIN[:2] + (20, 22))
     assert shapely.geometry.shape(house["geometry"]).contains(shapely.Point(inside))
     assert len(features) == 2 + len(CARS)
+
+
+def test_the_default_cell_follows_the_whole_file_and_not_its_first_chunk(park):
+    from ou3d.gis.grid import _usual_cell
+
+    cloud = read_cloud(park)
+    chunks = [replace(cloud, xyz=cloud.xyz[start::16], usable=cloud.usable[start::16]) for start in range(16)]
+    assert _usual_cell(chunks, lambda xyz: xyz) == 0.2 and _usual_cell(chunks[:1], lambda xyz: xyz) >= 0.8
 
 
 def test_the_raster_shows_the_highest_point_of_each_cell(park, tmp_path):

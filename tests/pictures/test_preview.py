@@ -11,6 +11,7 @@ from ou3d.core.hub import Space
 from ou3d.files.clouds import Labels, read_cloud, write_cloud, write_labelled
 from ou3d.files.layouts import Features
 from ou3d.files.layouts.langtail import Bank
+from ou3d.files.layouts.tiles import Origins, Tile
 from ou3d.files.stage import Recipe, create_stage
 from ou3d.language.scheme import Class, Scheme
 from ou3d.pictures.canvas import Canvas
@@ -81,7 +82,7 @@ def test_colours_suit_their_names_and_differ():
     names = ["Trees", "river", "road bridge", "bridge", "car", "cars", *(f"cluster {i}" for i in range(200))]
     colours = class_colours(names)
     assert colours[1].argmax() == 1 and colours[2].argmax() == 2 and len(np.unique(colours, axis=0)) == len(colours)
-    assert np.array_equal(colours[3], class_colours(["bridge"])[1])
+    assert np.array_equal(colours[4], class_colours(["road bridge"])[1])
     assert class_colours(["Tree"], Scheme((Class("tree", ("tree",), colour="#010203"),)))[1].tolist() == [1, 2, 3]
 
 
@@ -133,6 +134,15 @@ def test_a_bank_is_a_chart_and_a_network_is_refused(tmp_path):
         pass
     with pytest.raises(UserError, match="nothing to draw"):
         draw(tmp_path / "network.h5")
+
+
+def test_a_tile_and_its_margin(town, scene, tmp_path):
+    origins = Origins(np.zeros(len(town[0]), np.int32), np.where(town[0][:, 0] < 30, 1, -1))
+    tile = Tile(scene.survey, None, (1000 * town[0]).astype(np.int32), town[1], None, origins.file > 0, origins)
+    with create_stage(tmp_path / "tile.h5", Recipe("tile", None)) as writer:
+        writer.write("tile", tile)
+    colourful = np.ptp(np.asarray(draw(tmp_path / "tile.h5", SMALL))[30:200], axis=2) > 0
+    assert colourful[:, 15:100].mean() > 0.9 and not colourful[:, 115:].any()
 
 
 def test_factored_features_are_written_out():
