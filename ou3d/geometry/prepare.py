@@ -22,8 +22,9 @@ def prepare(points: Points, survey: Survey, core: tuple[float, float, float, flo
     shape = measure_shape(xyz, spacing)
     accompanied = shape.neighbours[:, 3] != np.arange(len(xyz))
     height = height_above_ground(xyz, accompanied, max(1.0, 2 * spacing))
-    foliage = traits.foliage(shape, height, echo)
-    roof_height = traits.roof_height(shape, height, foliage)
+    solid = traits.solid_scatter(shape, height)
+    foliage = traits.foliage(shape, height, echo, solid)
+    roof_height = traits.roof_height(shape, height, foliage, solid)
     if survey.kind == "street":
         roof_height = np.maximum(roof_height, traits.wall_height(shape, height))
     foliage[roof_height > 0] *= 0.3  # walls are thinly and raggedly sampled from the air

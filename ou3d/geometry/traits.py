@@ -9,24 +9,33 @@ from ou3d.geometry.shape import Shape, coplanar_pairs, diffuse
 ON_GROUND = 0.3  # metres
 
 
-def foliage(shape: Shape, height: np.ndarray, echo: np.ndarray | None) -> np.ndarray:
+def solid_scatter(shape: Shape, height: np.ndarray) -> float:
+    """The most that a solid surface scatters: more in a noisy survey, and where sparse points straddle ridges."""
+    on_ground = shape.scatter[height < ON_GROUND]
+    noise = np.percentile(on_ground, 10) if len(on_ground) else 0
+    return float(0.13 + np.clip(0.18 * (np.sqrt(shape.area) - 0.3), 0, 0.1) + np.clip(0.7 * (noise - 0.025), 0, 0.08))
+
+
+def foliage(shape: Shape, height: np.ndarray, echo: np.ndarray | None, solid: float) -> np.ndarray:
     """0 for a solid surface, 1 for leaves: scattered points, and laser pulses that carry on past them."""
     raised = height > ON_GROUND
     # The flattest plane nearby, so that ridges and eaves stay as smooth as their roofs.
     flattest = shape.scatter.copy()
     for column in shape.neighbours.T:
         np.minimum(flattest, shape.scatter[column], out=flattest)
-    evidence = (diffuse(flattest, shape.neighbours, raised, 8) - 0.15) / 0.04
+    evidence = (diffuse(flattest, shape.neighbours, raised, 8) - solid) / 0.04
     if echo is not None:
         evidence += np.clip((diffuse(echo, shape.neighbours, raised, 8) - 0.15) / 0.08, -2, 3)
     return expit(evidence) * raised
 
 
-def roof_height(shape: Shape, height: np.ndarray, foliage: np.ndarray) -> np.ndarray:
+def roof_height(shape: Shape, height: np.ndarray, foliage: np.ndarray, solid: float) -> np.ndarray:
     """Height of the roof that each point is on, under or just beside; 0 where there is none."""
-    sheet = _sheets(shape, (shape.scatter < 0.15) & (shape.normal[:, 2] > 0.3) & (height > 1.8), 0.07)
+    spacing = max(np.sqrt(shape.area), 0.3)
+    smooth = (shape.scatter < 1.1 * solid) & (shape.normal[:, 2] > 0.3) & (height > 1.8)
+    sheet = _sheets(shape, smooth, 1.7 * solid * spacing)
     roof = (np.bincount(sheet) * shape.area > 4) & (group_mean(sheet, foliage) < 0.5)
-    over = highest_nearby(shape.xyz, height * roof[sheet], 0.6)
+    over = highest_nearby(shape.xyz, height * roof[sheet], max(0.6, 1.2 * spacing))
     return over * (height > ON_GROUND) * (height < over + 2)  # chimneys and dormers belong; overhanging trees do not
 
 
