@@ -1,5 +1,6 @@
 """The class seen from above in each cell, as a GeoTIFF."""
 
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -37,8 +38,9 @@ def write_raster(mosaic: Mosaic, inputs: Inputs, path: Path, recipe: str) -> Non
 
 
 def read_recipe(path: Path) -> str | None:
-    with rasterio.open(path) as raster:
+    with suppress(rasterio.RasterioIOError), rasterio.open(path) as raster:
         return raster.tags().get("ou3d_recipe")
+    return None
 
 
 def _topmost(window: Window) -> np.ndarray:

@@ -1,8 +1,9 @@
 """A picture of any file that ou3d reads or writes."""
 
+from contextlib import suppress
 from pathlib import Path
 
-from PIL import Image, PngImagePlugin
+from PIL import Image, PngImagePlugin, UnidentifiedImageError
 
 from ou3d.core.errors import UserError
 from ou3d.files.atomic import atomic, check_target
@@ -42,8 +43,9 @@ def check_picture(target: Path) -> None:
 
 
 def has_recipe(target: Path, recipe: str) -> bool:
-    with Image.open(target) as picture:
+    with suppress(UnidentifiedImageError), Image.open(target) as picture:
         return picture.info.get(RECIPE) in (recipe, recipe.encode())
+    return False
 
 
 def draw(
