@@ -4,8 +4,8 @@
 #   shell/discover.sh OUT_DIR CLOUD...
 #
 # Each labelled cloud is left in OUT_DIR under its own name. What an earlier run finished is not made again.
-#   LEVEL          classes to merge the prototypes into (default: every prototype is a class)
 #   LEVELS         clusters at each level (120,80,20)
+#   LEVEL          classes to merge the prototypes into (the last of LEVELS)
 #   SCENE          aerial, street or indoor (aerial)
 #   ENTITIES       phrases to add to those that the model lists, such as "bridge,boat"
 #   WARMUP_EPOCHS  (3) and EPOCHS (2) suit a million points on a CPU; give more for fewer points, or on a GPU
@@ -16,7 +16,7 @@ if (($# < 2)); then
     echo "usage: $0 OUT_DIR CLOUD..." >&2
     exit 2
 fi
-out=$1 seed=${SEED:-0} work=${WORK:-$1/work}
+out=$1 seed=${SEED:-0} work=${WORK:-$1/work} levels=${LEVELS:-120,80,20}
 shift
 mkdir -p "$out" "$work"/{views,text,dino,"seed-$seed"}
 
@@ -35,7 +35,7 @@ warm=$(ou3d distill - -o "$work/seed-$seed/warm.h5" --skip-existing --resume --s
 bank=$(ou3d bank - -o "$work/seed-$seed/bank.h5" --skip-existing --network "$warm" \
     ${ENTITIES:+--entities "$ENTITIES"} <<<"$text")
 classes=$(ou3d train - -o "$work/seed-$seed/classes.h5" --skip-existing --resume --seed "$seed" \
-    --network "$warm" --bank "$bank" --levels "${LEVELS:-120,80,20}" --epochs "${EPOCHS:-2}" <<<"$views")
+    --network "$warm" --bank "$bank" --levels "$levels" --epochs "${EPOCHS:-2}" <<<"$views")
 
 ou3d embed - -o "$work/seed-$seed" --skip-existing --network "$classes" <<<"$views" |
-    ou3d query - -o "$out" --skip-existing --prototypes "$classes" ${LEVEL:+--level "$LEVEL"}
+    ou3d query - -o "$out" --skip-existing --prototypes "$classes" --level "${LEVEL:-${levels##*,}}"

@@ -17,13 +17,13 @@ class() { printf '[[class]]\nname = "%s"\ncodes = [%s]\n' "$@"; }
 class ground 2 vegetation 3,4,5 building 6 >"$folder/3.toml"
 class ground 2 vegetation 3,4,5 building 6 bridge 17,26 >"$folder/4.toml"
 
-# row, seed, protocol (hungarian-4, hungarian-3 or majority), prototypes, then features files
-score() {
-    local key="$1"$'\t'"$3"$'\t'"$2"$'\t' level=() match=(--scheme "$folder/4.toml" --match majority --halves sides)
+# A protocol is hungarian, or the halves for majority (sides, chessboard), and then the number of classes.
+score() { # row, seed, protocol, prototypes, then features files
+    local key="$1"$'\t'"$3"$'\t'"$2"$'\t' match=(--scheme "$folder/4.toml" --match majority --halves "${3%-*}")
     grep -qF "$key" "$folder/scores.tsv" && return
-    [[ $3 == majority ]] || level=(--level "${3#*-}") match=(--scheme "$folder/${3#*-}.toml" --match hungarian)
+    [[ $3 != hungarian-* ]] || match=(--scheme "$folder/${3#*-}.toml" --match hungarian)
     local figures
-    figures=$(ou3d query "${@:5}" --prototypes "$4" "${level[@]}" -o "$folder/labelled/" --overwrite |
+    figures=$(ou3d query "${@:5}" --prototypes "$4" --level "${3#*-}" -o "$folder/labelled/" --overwrite |
         ou3d eval - --truth "$truth" "${match[@]}" --json |
         python -c 'import json, sys
 report = json.load(sys.stdin)
@@ -42,16 +42,14 @@ embedded() { ou3d embed "$WORK"/views/*.h5 --network "$1" -o "$2" --skip-existin
 for seed in "${seeds[@]}"; do
     run=$WORK/seed-$seed
     SEED=$seed "$(dirname "$0")/discover.sh" "$folder/seed-$seed" "$@" >/dev/null
-    for protocol in hungarian-4 hungarian-3 majority; do
-        score "LangTail" "$seed" "$protocol" "$run/classes.h5" "$run"/*.features.h5
-    done
     embedded "$run/warm.h5" "$run/warm"
-    for pair in hungarian-4:4 hungarian-3:3 majority:440; do
-        clustered "k-means" "$seed" "${pair%:*}" "$run/warm" --method kmeans --branches local --levels "${pair#*:}"
+    for protocol in hungarian-4 hungarian-3 sides-20 sides-440 chessboard-440; do
+        score "LangTail" "$seed" "$protocol" "$run/classes.h5" "$run"/*.features.h5
+        clustered "k-means" "$seed" "$protocol" "$run/warm" --method kmeans --branches local --levels "${protocol#*-}"
     done
 done
 
-seed=${seeds[0]} run=$WORK/seed-${seeds[0]} both="hungarian-4 majority"
+seed=${seeds[0]} run=$WORK/seed-${seeds[0]} both="hungarian-4 sides-20"
 trained() { # row, then options of train
     local classes protocol
     classes=$(ou3d train "$WORK"/views/*.h5 --network "$run/warm.h5" -o "$run/$1.h5" --skip-existing --resume \

@@ -80,12 +80,13 @@ def align(features: np.ndarray, text: np.ndarray) -> np.ndarray:
 def list_entities(stages: Sequence[Stage], banking: Banking, device: torch.device) -> list[str]:
     """The user's phrases, then the model's. One list serves all views, so the model need see only a few."""
     own = [plain_name(name) for name in typed_scheme(banking.entities).names] if banking.entities else []
-    answers, chosen = [], spread(stages, banking.pictures)
-    lister = Lister(banking.vlm, device) if chosen else None
-    for number, stage in enumerate(track(chosen, "listing entities", len(chosen))):
-        assert lister
-        share = (banking.pictures + number) // len(chosen)
-        answers += map(lister, choose_pictures(stage.each("views", View), share))
+    chosen = spread(stages, banking.pictures)
+    pictures = [
+        picture
+        for number, stage in enumerate(chosen)
+        for picture in choose_pictures(stage.each("views", View), (banking.pictures + number) // len(chosen))
+    ]
+    answers = list(map(Lister(banking.vlm, device), track(pictures, "pictures", len(pictures)))) if pictures else []
     phrases = list(dict.fromkeys([*own, *vocabulary(answers)]))[:MOST_CLASSES]
     if len(phrases) < 2:
         raise UserError(

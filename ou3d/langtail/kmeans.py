@@ -21,7 +21,7 @@ def group_sums(group: np.ndarray, vectors: np.ndarray, count: int) -> np.ndarray
 def _seeds(points: np.ndarray, count: int, random: np.random.Generator) -> np.ndarray:
     """k-means++ (Arthur and Vassilvitskii 2007)."""
     square = np.einsum("ij,ij->i", points, points)
-    chosen, distance = [random.integers(len(points))], np.full(len(points), np.inf)
+    chosen, distance = [int(random.integers(len(points)))], np.full(len(points), np.inf)
     while len(chosen) < count:
         distance = np.minimum(distance, (square + square[chosen[-1]] - 2 * (points @ points[chosen[-1]])).clip(1e-30))
         chosen.append(random.choice(len(points), p=distance / distance.sum()))

@@ -1,7 +1,7 @@
 """From the features of superpoints to prototypes at several levels, in two branches (§3.2)."""
 
 import numpy as np
-from scipy.cluster.hierarchy import cut_tree, linkage
+from scipy.spatial.distance import cdist
 
 from ou3d.core.errors import UserError
 from ou3d.core.hub import Space
@@ -14,6 +14,7 @@ from ou3d.langtail.ward import cut, ward
 from ou3d.settings.langtail import Clustering
 
 CUE_WEIGHT = 2.0  # what a difference of 1 in a cue counts for, in units of the features' spread
+SIZE_POWER = 1 / 3  # in merging prototypes; Ward's is 1
 
 
 def require_enough(superpoints: int, clustering: Clustering, what: str = "superpoints") -> None:
@@ -61,13 +62,23 @@ def pseudo_labels(described: np.ndarray, prototypes: Prototypes) -> np.ndarray:
 
 
 def merge(prototypes: Prototypes, classes: int) -> np.ndarray:
-    """The class of each prototype, by average linkage.
+    """The class of each prototype, by merging the cheapest pair until `classes` are left.
 
-    Ward and k-means would sooner halve a common class than leave a rare one alone; mean distance takes no heed of size.
+    Ward's cost would sooner halve a common class than leave a rare one alone, while with no regard to size an oddity
+    outlasts the difference between two common classes. So Ward's factor for size is softened.
     """
-    if classes == len(prototypes.vectors):
-        return np.arange(classes)
-    return cut_tree(linkage(np.hstack([prototypes.vectors, prototypes.cues]), "average"), classes)[:, 0]
+    centre = np.hstack([prototypes.vectors, prototypes.cues], dtype=np.float64)
+    size, owner = np.ones(len(centre)), np.arange(len(centre))
+    cost = cdist(centre, centre, "sqeuclidean") / 2**SIZE_POWER
+    np.fill_diagonal(cost, np.inf)
+    for _ in range(len(centre) - classes):
+        i, j = divmod(cost.argmin(), len(centre))
+        centre[i] = np.average(centre[[i, j]], axis=0, weights=size[[i, j]])
+        size[i], size[j], owner[owner == j] = size[i] + size[j], 0, i
+        merged = np.square(centre - centre[i]).sum(axis=1) * (size * size[i] / (size + size[i])) ** SIZE_POWER
+        cost[i] = cost[:, i] = np.where(size > 0, merged, np.inf)
+        cost[j] = cost[:, j] = cost[i, i] = np.inf
+    return np.unique(owner, return_inverse=True)[1]
 
 
 def _weighted(described: np.ndarray, cue_weight: float) -> np.ndarray:

@@ -39,7 +39,8 @@ def grain_cues(scene: Scene) -> np.ndarray:
 
 def sample_superpoints(per_scene: Iterable[np.ndarray], seed: int, most: int = MOST_SUPERPOINTS) -> np.ndarray:
     """A uniform sample of the rows of any number of arrays, with never much more than two samples in memory."""
-    random, held = np.random.default_rng(seed), []
+    random = np.random.default_rng(seed)
+    held: list[tuple[np.ndarray, np.ndarray]] = []
 
     def luckiest() -> tuple[np.ndarray, np.ndarray]:
         lots, rows = map(np.concatenate, zip(*held, strict=True))
@@ -49,5 +50,5 @@ def sample_superpoints(per_scene: Iterable[np.ndarray], seed: int, most: int = M
     for rows in per_scene:
         held.append((random.random(len(rows)), rows))
         if sum(len(lots) for lots, _ in held) > 2 * most:
-            held[:] = [luckiest()]
+            held = [luckiest()]
     return luckiest()[1]

@@ -62,8 +62,9 @@ def _search(unsure: np.ndarray, sure: np.ndarray, precision: type, state: tuple)
     table = np.empty((len(clusters), width + 2), precision)
     _gather(centre, clusters, table)
     table[:, width], table[:, width + 1] = 1, lowered
-    best, least = np.full((len(unsure), SHORTLIST + 1), -1), np.full((len(unsure), SHORTLIST + 1), np.inf, precision)
-    bar = np.where(np.arange(len(clusters)) < len(unsure), np.inf, -np.inf).astype(precision)
+    best = np.full((len(unsure), SHORTLIST + 1), -1)
+    least: np.ndarray = np.full(best.shape, np.inf, precision)
+    bar: np.ndarray = np.where(np.arange(len(clusters)) < len(unsure), np.inf, -np.inf).astype(precision)
     lightness = (1 / size[clusters]).astype(precision)
     for top in range(0, len(unsure), BLOCK):
         rows = table[top : min(top + BLOCK, len(unsure))]
