@@ -36,11 +36,12 @@ def blend(flat: Features, solid: Features, blending: Blending, text_vectors: np.
 
     The student's narrow vectors become weights on the rows of its head, so that the sum stays factored.
     """
+    assert flat.head is None and solid.head is not None, "only the student's features have a head"
     flat = _normalised(flat)
     unit_of_voxel = group_cells(np.stack([solid.unit_of_voxel, np.where(flat.seen, flat.unit_of_voxel, -1)], 1))
     voxel = np.unique(unit_of_voxel, return_index=True)[1]
     in_flat, in_solid = flat.unit_of_voxel[voxel], solid.unit_of_voxel[voxel]
-    share = np.full(len(voxel), blending.alpha, np.float32)
+    share = np.full(len(voxel), blending.share, np.float32)
     if blending.rule == "ensemble":
         share[:] = _confidence(solid, text_vectors)[in_solid] > _confidence(flat, text_vectors)[in_flat]
     share[~flat.seen[voxel]] = 1

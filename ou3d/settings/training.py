@@ -4,14 +4,25 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from ou3d.settings import Preset, preset_setting, seed_setting, setting
+from ou3d.settings import Preset, Querying, preset_setting, seed_setting, setting
 
 
 @dataclass(frozen=True)
-class Blending:
+class Blending(Querying):
+    """A query with a student."""
+
     network: Path | None = setting(None, "A student from `ou3d distill`, whose 3D features join the 2D ones.")
-    alpha: float = setting(0.1, "Share of the 3D features (eq. 17).", min=0, max=1)
+    alpha: float | None = setting(
+        None, "Share of the 3D features in eq. 17 (default 0.03; with --no-priors 0.3; paper 0.1).", min=0, max=1
+    )
     rule: Literal["fusion", "ensemble"] = setting("fusion", "Blend the features, or take the more confident.")
+
+    @property
+    def share(self) -> float:
+        """α. Priors already hold most of what a student knows, so beside them it gets little say."""
+        if self.alpha is not None:
+            return self.alpha
+        return 0.1 if self.preset == "paper" else 0.03 if self.priors else 0.3
 
 
 @dataclass(frozen=True)
