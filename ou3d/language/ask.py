@@ -14,7 +14,7 @@ from ou3d.language.knowledge import Concept, read_concepts
 from ou3d.settings import DEFAULT_ASK_MODEL, Wording
 
 Chat = list[dict[str, str]]
-Score = Callable[[Chat, str, list[str]], np.ndarray]  # log-probabilities of phrases as a reply's next item
+Score = Callable[[Chat, str, list[str]], np.ndarray]  # log-probabilities of phrases as a reply's first item
 
 LONGEST_REQUEST = 500  # characters
 TASK = "You name the kinds of object or surface to mark on a 3D map, in answer to a request."
@@ -32,7 +32,7 @@ GRAMMAR = re.compile(
     r"can|could|do|does|i|me|my|we|you|please)\b(?!-)"
 )
 PLURALS = ((r"(\w\w)ies$", r"\1y"), (r"(ch|sh|ss|x|\bbus)es$", r"\1"), (r"(\w[^sui\W])s$", r"\1"))
-JOINTS = re.compile(r"(?i)(?:,? (?:and|or) |[,;]+)(?! ?please\b)(?=.*\w)")
+JOINTS = re.compile(r"(?i)(?:,? (?:and|or) |[,;]+)(?! ?please\b)")
 
 ECHO = 3.0  # nats against a phrase from the request, as the model likes to repeat what it reads
 MARGIN = 1.5  # nats behind the best answer within which others are taken too
@@ -57,7 +57,7 @@ def asked_classes(wording: Wording, scene_kind: str = "aerial", device: str = "a
 
 
 def choose_classes(request: str, concepts: list[Concept], score: Score) -> list[str]:
-    """The likeliest few answers; or, to a request in parts ("and", "or", commas), one after another for each part."""
+    """The likeliest few answers; or, to a request in parts ("and", "or", commas), the likeliest to each part."""
     groups = [[*concept.words, *concept.kinds] for concept in concepts]
     own = own_phrases(request)
     known = {phrase for group in groups for phrase in group}
@@ -66,13 +66,12 @@ def choose_classes(request: str, concepts: list[Concept], score: Score) -> list[
     handicap = ECHO * np.isin(phrases, own)
 
     chosen: list[str] = []
-    parts = len(JOINTS.split(request))
-    for _ in range(parts):
-        opening = OPENING + "".join(f" {phrase}," for phrase in chosen)
-        scores = dict(zip(phrases, score(_chat(request), opening, phrases) - handicap, strict=True))
+    parts = [part.strip() for part in JOINTS.split(request) if re.search(r"\w", part)]
+    for part in parts:  # asked all at once, a small model attends to only one of them
+        scores = dict(zip(phrases, score(_chat(part), OPENING, phrases) - handicap, strict=True))
         answers = [_answer(group, scores, own) for group in groups if not set(group) & set(chosen)]
         answers = sorted((answer for answer in answers if not _repeats(answer[1], chosen, own)), reverse=True)
-        for likelihood, phrase in answers[: 1 if parts > 1 else MOST_AT_ONCE]:
+        for likelihood, phrase in answers[: 1 if len(parts) > 1 else MOST_AT_ONCE]:
             if likelihood >= answers[0][0] - MARGIN and not _repeats(phrase, chosen, own):
                 chosen.append(phrase)
     return chosen
