@@ -84,9 +84,8 @@ def targets(folder: Path, window: float) -> None:
     report("`embed` + `query` on stadium", Cost(sum(cost.seconds for cost in costs), max(cost[1] for cost in costs)))
     for tile in ("suburb", "stadium"):
         path = folder / f"{tile}.features.h5"
-        print(
-            f"\n{path.name}: {path.stat().st_size / json.loads(output('info', path, '--json'))['points']:.1f} bytes a point"
-        )
+        points = json.loads(output("info", path, "--json"))["points"]
+        print(f"\n{path.name}: {path.stat().st_size / points:.1f} bytes a point")
 
 
 def output(*arguments: object) -> str:

@@ -40,6 +40,10 @@ class Phrases:
                     np.save(partial, self.known[phrase])
         return np.stack([self.known[phrase] for phrase in phrases])
 
+    def load(self) -> None:
+        """Load the text tower now, where otherwise the first new phrase would."""
+        self._encode([""])
+
     def release(self) -> None:
         """Free the text tower's memory; it loads again if a new phrase needs it."""
         vars(self).pop("_encode", None)

@@ -70,7 +70,7 @@ def similarities(features: Features, vectors: np.ndarray) -> np.ndarray:
     narrow = vectors.T if features.head is None else features.head @ vectors.T
     blocks = range(0, len(features.table), 16384)
     return features.weights @ np.concatenate(
-        [features.table[i : i + 16384].astype(np.float32) @ narrow for i in blocks]
+        [features.table[i : i + 16384].astype(np.float32, copy=False) @ narrow for i in blocks]
     )
 
 

@@ -69,7 +69,7 @@ class Search:
 
     def warm_up(self) -> None:
         """Load the text model now, so that the first new phrase is as quick as the rest."""
-        self.phrases._encode(["ground"])
+        self.phrases.load()
         self.phrases(self.vocabulary)
 
     def ask(self, scheme: Scheme) -> Result:

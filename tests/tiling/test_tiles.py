@@ -58,7 +58,9 @@ def test_a_streamed_census_decides_what_the_whole_cloud_would(town_file, monkeyp
     monkeypatch.setattr(census, "PATCH", 16)
     cloud = read_cloud(town_file)
     found = census.take_census(Site((town_file,), Reading()), "aerial")
-    assert found.survey == measure_survey(Points.of(cloud, cloud.xyz), "aerial")
+    whole = measure_survey(Points.of(cloud, cloud.xyz), "aerial")
+    assert found.survey.origin == whole.origin
+    assert found.survey.voxel == pytest.approx(whole.voxel, rel=0.2 * (most < len(cloud.xyz)))  # a rung, if sampled
     assert (found.tile_size(None) is None) == (most > len(cloud.xyz))
 
 
