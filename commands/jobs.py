@@ -45,6 +45,8 @@ def input_paths(given: Sequence[str], suffixes: Sequence[str] = ()) -> list[Path
                 paths += sorted(found)
             else:
                 paths.append(path)
+    if not any(path.exists() for path in paths):
+        raise UserError(f"{paths[0]} does not exist; check the path")
     return paths
 
 
@@ -81,14 +83,19 @@ def run_one(job: Job, writing: Writing, into_folder: bool = False) -> None:
 
 
 def stage_job(recipe: "Recipe", fill: Callable[["StageWriter"], None]) -> Job:
-    from ou3d.files.stage import create_stage, is_made_by
+    from ou3d.files.stage import create_stage, is_made_by, is_stage
+
+    def check(path: Path) -> None:
+        if not is_stage(path):
+            raise UserError(f"a {recipe.kind} file is HDF5 and cannot be called {path.name}; end the name in .h5")
+        check_target(path)
 
     def write(path: Path) -> None:
         with create_stage(path, recipe) as writer:
             fill(writer)
 
     links = [*recipe.parents, *filter(None, [recipe.cloud])]
-    return Job(recipe.default_name, [link.path for link in links], write, lambda path: is_made_by(path, recipe))
+    return Job(recipe.default_name, [link.path for link in links], write, lambda path: is_made_by(path, recipe), check)
 
 
 def _targets(jobs: list[Job], output: Path | None, several: bool) -> list[Path]:

@@ -40,14 +40,10 @@ VERBS = (
 )
 
 
-def build_app(verbs: tuple[str, ...] = VERBS) -> typer.Typer:
-    app = typer.Typer(rich_markup_mode=None, pretty_exceptions_enable=False, no_args_is_help=True)
+def build_app() -> typer.Typer:
+    app = typer.Typer(rich_markup_mode=None, pretty_exceptions_enable=False)
     app.callback()(ou3d)
-    for verb in verbs:
-        if not os.path.exists(f"{os.path.dirname(__file__)}/{verb}.py") or (
-            sys.argv[1:] and sys.argv[1] in verbs and sys.argv[1] != verb
-        ):  # noqa
-            continue
+    for verb in VERBS:
         app.command(verb)(with_settings(importlib.import_module(f".{verb}", __package__).run))
     return app
 
@@ -77,7 +73,11 @@ def main() -> None:
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that partial files are removed
     console.attach()
     try:
-        build_app()(prog_name="ou3d")
+        sys.exit(build_app()(sys.argv[1:] or ["--help"], prog_name="ou3d", standalone_mode=False))
+    except typer.TyperException as error:
+        verb = f" {sys.argv[1]}" if sys.argv[1] in VERBS else ""
+        console.complain(f"{error.format_message().rstrip('.')}; see `ou3d{verb} --help`")
+        sys.exit(2)
     except UserError as error:
         console.complain(error)
     except OSError as error:

@@ -40,10 +40,11 @@ def run(
     """
     from ou3d.files.provenance import digest
     from ou3d.labelling import Recoder
-    from ou3d.scenes import SceneSource
+    from ou3d.scenes import SceneSource, scene_kind
 
     from .labelled import labelled_job
 
+    paths = input_paths(features)
     labeller: Any
     if prototypes:
         from ou3d.langtail.predict import Discovered
@@ -54,7 +55,7 @@ def run(
     else:
         from ou3d.openurban3d.labeller import Labeller
 
-        labeller = Labeller(wording, querying, blending, computing, model)
+        labeller = Labeller(wording, querying, blending, computing, model, scene_kind(paths, preparing))
     recoder = Recoder(labeller.scheme, recoding)
 
     def plan(path: Path) -> Job:
@@ -64,4 +65,4 @@ def run(
         original = replace(source.cloud, path=source.cloud.locate(cloud))
         return labelled_job(original, recipe, recoder, lambda _: labeller(source), [path], labeller.recipe)
 
-    run_each(input_paths(features), writing, plan)
+    run_each(paths, writing, plan)

@@ -54,7 +54,7 @@ def run(
     from ou3d.files.stage import is_stage
     from ou3d.labelling import Recoder
     from ou3d.openurban3d.labeller import Labeller
-    from ou3d.scenes import SceneSource
+    from ou3d.scenes import SceneSource, scene_kind
     from ou3d.segmenter import Segmenter, TiledRun
     from ou3d.tiling.sites import find_sites, needs_tiles
 
@@ -63,8 +63,9 @@ def run(
     paths, own = _share(input_paths(clouds, CLOUD_SUFFIXES), shard)
     if dry_run:
         return _print_estimate(find_sites(paths, reading, tiling.mosaic), preparing, planning, tiling)
-    segmenter = Segmenter(Labeller(wording, querying, blending, computing), planning, masking, fusing, computing)
-    recoder = Recoder(segmenter.labeller.scheme, recoding)
+    labeller = Labeller(wording, querying, blending, computing, scene_kind=scene_kind(paths, preparing))
+    segmenter = Segmenter(labeller, planning, masking, fusing, computing)
+    recoder = Recoder(labeller.scheme, recoding)
     sites = [site for site in find_sites(paths, reading, tiling.mosaic) if {*site.files} & {*own}]
     tiled = [TiledRun(site, own, preparing, tiling) for site in sites if needs_tiles(site, tiling)]
     run_of, spilled = {path: each for each in tiled for path in each.wanted}, set()
@@ -72,6 +73,8 @@ def run(
 
     def plan(path: Path) -> Job:
         source, tiles = SceneSource(path, reading, preparing), run_of.get(path)
+        if source.stage:
+            source.cloud.locate()
         made_from = tiles.recipe if tiles else source.recipe("scene")
         recipe = digest(made_from.fingerprint, source.cloud, segmenter.recipe, recoding)
 

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from ou3d.core.errors import UserError
-from ou3d.settings import Computing, Querying, Wording
+from ou3d.settings import Computing, Preparing, Querying, Wording
 from ou3d.settings.delivery import Serving
 
 from .jobs import input_paths
@@ -40,6 +40,7 @@ def run(
       ou3d view features.h5 --find car
     """
     from ou3d.language.scheme import asked_scheme
+    from ou3d.scenes import scene_kind
     from ou3d.viewer import check_serving
 
     path, *others = input_paths([features])
@@ -47,7 +48,7 @@ def run(
         raise UserError(f"{len(others) + 1} paths came on stdin; view one features file at a time")
     if not output.is_dir():
         raise UserError(f"{output} is not a folder; give -o one that exists, to save into")
-    scheme = asked_scheme(wording) if wording != Wording() else None
+    scheme = asked_scheme(wording, scene_kind([path], Preparing()), computing.device) if wording != Wording() else None
     check_serving(serving)
 
     from ou3d.viewer.page import Page

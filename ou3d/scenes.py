@@ -1,5 +1,8 @@
 """Getting a scene from whatever a command was given, and preparing it no more than once."""
 
+import logging
+from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +13,8 @@ from ou3d.files.layouts.tiles import Tile
 from ou3d.files.provenance import CloudLink
 from ou3d.files.stage import Recipe, Stage, StageWriter, is_stage, options_of
 from ou3d.settings import Preparing, Reading
+
+HAVE_SCENES = ("scene", "tile", "poses", "views", "features")
 
 
 def read_scene(path: Path, reading: Reading, preparing: Preparing) -> Scene:
@@ -22,7 +27,10 @@ def read_scene(path: Path, reading: Reading, preparing: Preparing) -> Scene:
     del cloud
     if not points.usable.any():
         raise UserError(f"{path} has no usable point: all are NaN, withheld or noise; check how it was exported")
-    return prepare(points, measure_survey(points, preparing.scene))
+    scene = prepare(points, measure_survey(points, preparing.scene))
+    if preparing.scene == "aerial" and scene.xyz[:, :2].max() < 20:
+        logging.getLogger(__name__).warning(f"{path} is under 20 m across; if it is a room, give --scene indoor")
+    return scene
 
 
 def read_tile_scene(path: Path) -> Scene:
@@ -33,23 +41,25 @@ def read_tile_scene(path: Path) -> Scene:
     return prepare(tile_points(tile), tile.survey, tile.core)
 
 
+def scene_kind(paths: Sequence[Path], preparing: Preparing) -> str:
+    """Aerial, street or indoor: what the first stage file among `paths` records, or else what was asked for."""
+    for path in filter(is_stage, paths):
+        with suppress(UserError):  # a bad file is reported when its turn comes
+            stage = Stage(path, *HAVE_SCENES)
+            return stage.read(f"{'tile' if stage.recipe.kind == 'tile' else 'scene'}/survey/kind", str)
+    return preparing.scene
+
+
 class SceneSource:
     """A raw cloud, a tile of one, or a stage file that has or descends from a scene."""
 
     def __init__(self, path: Path, reading: Reading = Reading(), preparing: Preparing = Preparing()) -> None:
         self.path, self.reading, self.preparing = path, reading, preparing
-        stage = Stage(path, "scene", "tile", "poses", "views", "features") if is_stage(path) else None
+        stage = Stage(path, *HAVE_SCENES) if is_stage(path) else None
         if stage and (reading != Reading() or preparing != Preparing()):
             raise UserError(f"{path} is past reading; give options such as --unit and --scene with the cloud itself")
         self.stage = stage if stage and stage.recipe.kind != "tile" else None
         self.cloud = self.stage.cloud if self.stage else CloudLink.to(path, reading)
-
-    @property
-    def kind(self) -> str:
-        """Aerial, street or indoor."""
-        if not is_stage(self.path):
-            return self.preparing.scene
-        return Stage(self.path).read(f"{'scene' if self.stage else 'tile'}/survey/kind", str)
 
     def recipe(self, kind: str, *settings: Any) -> Recipe:
         if self.stage:

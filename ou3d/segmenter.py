@@ -14,7 +14,7 @@ from ou3d.files.layouts.tiles import Manifest
 from ou3d.files.provenance import digest
 from ou3d.files.stage import Recipe, Stage, create_stage, is_made_by
 from ou3d.openurban3d.labeller import Labeller
-from ou3d.scenes import SceneSource, write_features
+from ou3d.scenes import SceneSource, scene_kind, write_features
 from ou3d.settings import Computing, Fusing, Masking, Planning, Preparing
 from ou3d.settings.tiling import Tiling
 from ou3d.tiling.cut import MANIFEST, cut, manifest_recipe, tile_path
@@ -48,7 +48,9 @@ class Segmenter:
             raise UserError(f"{kept} was made from other inputs or options; remove it, or give another --features")
         space = Space.of(self.settings[1].model)
         with ThreadPoolExecutor(1) as background:  # geometry leaves a core free, on which the models can load
-            loading = background.submit(lambda: (self.labeller.question(space, source.kind), self._extract))
+            loading = background.submit(
+                lambda: (self.labeller.question(space, scene_kind([source.path], source.preparing)), self._extract)
+            )
             scene = source.load()
             loading.result()
         features = self._extract(scene)

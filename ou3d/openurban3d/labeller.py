@@ -27,8 +27,10 @@ class Labeller:
         blending: Blending = Blending(),
         computing: Computing = Computing(),
         model: str | None = None,
+        scene_kind: str = "aerial",
     ) -> None:
-        self.scheme, self.hybrid = asked_scheme(wording), None
+        """`model` is where a moved encoder is now. `scene_kind` says which things --ask may choose from."""
+        self.scheme, self.hybrid = asked_scheme(wording, scene_kind, computing.device), None
         if blending.network:
             from ou3d.openurban3d.hybrid import Hybrid
 

@@ -121,6 +121,8 @@ def test_set_classification_follows_the_survey_rules(ou3d, town_file, town, tmp_
         ("segment town.laz --classes a,b --shard 4/4", "not a shard"),
         ("masks town.laz", "ou3d render"),
         ("masks -", "stdin"),
+        ("render town.laz -o views.laz", "end the name in .h5"),
+        ("render town.laz --grid 0", "ou3d render --help"),
         ("query cut.h5 --classes a,b", "damaged"),
         ("query hits.h5 --classes a,b", "is a hits file"),
     ],
