@@ -11,7 +11,7 @@ source "$(dirname "$0")/datasets/common.sh"
 data=$1 out=$2 validation=$3
 
 mkdir -p "$out/truth"
-: >"$out/train.txt" >"$out/val.txt"
+truncate -s 0 "$out"/{train,val}.txt
 for cloud in "$data"/scans/*/*_vh_clean_2.ply; do
     scan=${cloud##*/}
     if grep -qwF "${scan%_vh_clean_2.ply}" "$validation"; then
