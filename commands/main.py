@@ -76,7 +76,7 @@ def main() -> None:
         sys.exit(build_app()(sys.argv[1:] or ["--help"], prog_name="ou3d", standalone_mode=False))
     except typer.TyperException as error:
         verb = f" {sys.argv[1]}" if sys.argv[1] in VERBS else ""
-        console.complain(f"{error.format_message().rstrip('.')}; see `ou3d{verb} --help`")
+        console.complain(f"{error.format_message().rstrip('.?')}; see `ou3d{verb} --help`")
         sys.exit(2)
     except UserError as error:
         console.complain(error)

@@ -106,7 +106,7 @@ class _WithGeometry:
         # while a rare thing resembles only itself and is left as it was.
         for _ in range(PEER_ROUNDS):
             cosines = (1 - PEER_SHARE) * own + PEER_SHARE * (self.scene.peers @ cosines)
-        cosines = cosines - np.float32([sense.baseline for sense in batch])
+        cosines = cosines - np.array([sense.baseline for sense in batch], np.float32)
         evidence = ((PAINTED_SHARPNESS if self.scene.painted else SHARPNESS) * cosines.T)[:, self.part_of_grain]
         for row, sense in zip(evidence, batch, strict=True):
             row -= sense.trust * self.misfit(sense.expectations) + sense.handicap

@@ -88,7 +88,7 @@ class Fusing:
 @dataclass(frozen=True)
 class Wording:
     classes: str | None = setting(None, 'Phrases separated by commas, such as "road,tree,red car".')
-    scheme: str | None = setting(None, "A TOML file of classes, or a built-in: asprs, sensaturban or sum.")
+    scheme: str | None = setting(None, "A TOML file of classes, or a built-in such as asprs, sensaturban or sum.")
     find: str | None = setting(None, "Mark only this thing (or these, separated by commas); the rest stays 0.")
     ask: str | None = setting(None, "A request in plain words, which a language model turns into things to --find.")
     ask_model: str | None = setting(

@@ -44,7 +44,7 @@ def margin(side: float) -> float:
 
 def take_census(site: Site, scene_kind: str) -> Census:
     counts, lowest, sample = np.zeros(len(site.files), np.int64), np.empty((0, 3)), _Sample()
-    keys, population = np.empty(0, np.int64), np.empty(0)
+    keys, population = np.empty((2, 0), np.int64)
     for file, _, points in site.chunks():
         counts[file] += len(points.xyz)
         xyz = points.xyz[points.usable]
@@ -80,7 +80,7 @@ class _Sample:
         self.rows.append(np.column_stack([rank[kept], xyz[kept], *([] if intensity is None else [intensity[kept]])]))
         if sum(map(len, self.rows)) > TILE_POINTS:
             ranks, counts = np.unique(np.concatenate([rows[:, 0] for rows in self.rows]), return_counts=True)
-            self.last_rank = ranks[max(np.searchsorted(np.cumsum(counts), TILE_POINTS, "right") - 1, 0)]
+            self.last_rank = ranks[max(int((np.cumsum(counts) <= TILE_POINTS).sum()) - 1, 0)]
             self.rows = [rows[rows[:, 0] <= self.last_rank] for rows in self.rows]
 
     def points(self) -> Points:

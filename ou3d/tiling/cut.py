@@ -60,7 +60,8 @@ def cut(sites: Sequence[Site], recipe: Recipe, folder: Path, wanted: Collection[
     reading = json.dumps(asdict(sites[0].reading))
     with create_stage(folder / MANIFEST, recipe) as writer:
         writer.write(
-            "manifest", Manifest(reading, np.array(counts), np.array(fingerprints, "S"), np.int32(holds), shards)
+            "manifest",
+            Manifest(reading, np.array(counts), np.array(fingerprints, "S"), np.array(holds, np.int32), shards),
         )
         writer.summary |= {"points": sum(counts), "tiles": len(fingerprints), "shards": shards}
 

@@ -12,6 +12,7 @@ from ou3d.core.errors import UserError
 from ou3d.core.progress import track
 from ou3d.files.clouds import Cloud, metre_converter, read_chunks
 from ou3d.files.clouds.sources import open_source
+from ou3d.files.clouds.units import Frame
 from ou3d.geometry.points import Points
 from ou3d.settings import Reading
 from ou3d.settings.tiling import Tiling
@@ -49,7 +50,7 @@ def needs_tiles(site: Site, tiling: Tiling) -> bool:
 
 def find_sites(paths: Sequence[Path], reading: Reading, mosaic: bool) -> list[Site]:
     """Files that abut in one declared CRS, or with `mosaic` all of them; every other file is a site of its own."""
-    frames = defaultdict(list)
+    frames: dict[Frame, list[Path]] = defaultdict(list)
     for path in paths if len(paths) > 1 else ():
         with suppress(UserError):  # a bad file stands alone, and is reported when its turn comes
             if (frame := open_source(path, reading).frame).crs or mosaic:

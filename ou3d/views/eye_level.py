@@ -17,7 +17,7 @@ def eye_level_cameras(scene: Scene) -> list[Camera]:
     return [
         Camera(looking(heading(azimuth, DIP)), eye, focal, SIZE, SIZE, False, STRIDE / focal, 1.0)
         for number, eye in enumerate(standpoints(scene))
-        for azimuth in np.arange(0, 360, 90) + 45 * (number % 2)
+        for azimuth in range(45 * (number % 2), 360, 90)
     ]
 
 
