@@ -1,7 +1,7 @@
 """The entity bank (§3.1): phrases, their masks in 3D, and a vector for each beside a network's features."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 
 import numpy as np
@@ -84,7 +84,7 @@ def list_entities(stages: Sequence[Stage], banking: Banking, device: torch.devic
     pictures = [
         picture
         for number, stage in enumerate(chosen)
-        for picture in choose_pictures(stage.each("views", View), (banking.pictures + number) // len(chosen))
+        for picture in choose_pictures(_views(stage), (banking.pictures + number) // len(chosen))
     ]
     answers = list(map(Lister(banking.vlm, device), track(pictures, "pictures", len(pictures)))) if pictures else []
     phrases = list(dict.fromkeys([*own, *vocabulary(answers)]))[:MOST_CLASSES]
@@ -97,6 +97,13 @@ def list_entities(stages: Sequence[Stage], banking: Banking, device: torch.devic
     return phrases
 
 
+def _views(stage: Stage) -> Iterator[View]:
+    """Features from `embed` descend from views too, but from those of the clouds that taught the network."""
+    if stage.holder("views").cloud.fingerprint != stage.cloud.fingerprint:
+        raise UserError(f"{stage.path} was not made from views of its cloud; give those, from `render` or `photos`")
+    return stage.each("views", View)
+
+
 def _regions(phrases: list[str], text: Phrases, priors: bool) -> Locator:
     """Regions do not overlap, and each takes its likeliest phrase once its views have been pooled."""
     scheme, querying = Scheme(tuple(Class(phrase, (phrase,)) for phrase in phrases)), Querying(priors=priors)
@@ -107,7 +114,7 @@ def _regions(phrases: list[str], text: Phrases, priors: bool) -> Locator:
         if stage.recipe.kind == "features":
             return stage.read("features", Features)
         project = Projector(scene, torch.device(text.device))
-        masked = ((view, masker()(scene, view)) for view in stage.each("views", View))
+        masked = ((view, masker()(scene, view)) for view in _views(stage))
         pairs = ((masks, backproject(scene, project, view, masks)) for view, masks in masked)
         return fuse(scene, text.space, pairs, Fusing())
 
@@ -127,6 +134,6 @@ def _sam3(model: str, phrases: list[str], device: torch.device) -> Locator:
     segment = Sam3(model, phrases, device)
 
     def locate(stage: Stage, scene: Scene) -> np.ndarray:
-        return lift(scene, ((view, *segment(view.rgb)) for view in stage.each("views", View)), len(phrases), device)
+        return lift(scene, ((view, *segment(view.rgb)) for view in _views(stage)), len(phrases), device)
 
     return locate
