@@ -47,9 +47,9 @@ def variants(
     words = np.stack([sense.vector for sense in question.senses])
     yield "3D", solid
     for alpha in options.alpha:
-        yield f"α = {alpha:g}", blend(flat, solid, Blending(alpha=alpha), words)
+        yield f"α = {alpha:g}", blend(scene, flat, solid, Blending(priors=options.priors, alpha=alpha), words)
     if options.ensemble:
-        yield "ensemble", blend(flat, solid, Blending(rule="ensemble"), words)
+        yield "ensemble", blend(scene, flat, solid, Blending(priors=options.priors, rule="ensemble"), words)
 
 
 def main() -> None:

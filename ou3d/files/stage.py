@@ -24,6 +24,8 @@ MADE_BY = {
     "views": "render",
     "hits": "backproject",
     "features": "fuse",
+    "network": "distill",
+    "prototypes": "cluster",
     "manifest": "tile",
     "labels": "query",
 }

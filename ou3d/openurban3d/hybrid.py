@@ -28,23 +28,26 @@ class Hybrid:
         self.student.space.require(features.space)
         if features.head is not None:
             raise UserError("these features come from a network already; leave out --network")
-        return blend(features, embed(scene, self.student), self.blending, text_vectors)
+        return blend(scene, features, embed(scene, self.student), self.blending, text_vectors)
 
 
-def blend(flat: Features, solid: Features, blending: Blending, text_vectors: np.ndarray) -> Features:
+def blend(scene: Scene, flat: Features, solid: Features, blending: Blending, text_vectors: np.ndarray) -> Features:
     """Eq. 17 on unit features, or the ensemble of Table VI. What no view saw gets the 3D feature alone.
 
     The student's narrow vectors become weights on the rows of its head, so that the sum stays factored.
     """
     assert flat.head is None and solid.head is not None, "only the student's features have a head"
-    flat = _normalised(flat)
-    unit_of_voxel = group_cells(np.stack([solid.unit_of_voxel, np.where(flat.seen, flat.unit_of_voxel, -1)], 1))
+    flat, seen = _normalised(flat), flat.seen
+    if blending.priors and blending.preset != "paper":
+        # Priors judge whole superpoints, and one that is partly seen has a 2D feature of its own.
+        seen = (np.bincount(scene.superpoints[1], seen) > 0)[scene.superpoints[1]]
+    unit_of_voxel = group_cells(np.stack([solid.unit_of_voxel, np.where(seen, flat.unit_of_voxel, -1)], 1))
     voxel = np.unique(unit_of_voxel, return_index=True)[1]
     in_flat, in_solid = flat.unit_of_voxel[voxel], solid.unit_of_voxel[voxel]
     share = np.full(len(voxel), blending.share, np.float32)
     if blending.rule == "ensemble":
         share[:] = _confidence(solid, text_vectors)[in_solid] > _confidence(flat, text_vectors)[in_flat]
-    share[~flat.seen[voxel]] = 1
+    share[~seen[voxel]] = 1
     weights = sparse.hstack(
         [
             sparse.diags_array(1 - share).tocsr() @ flat.weights[in_flat],

@@ -76,13 +76,13 @@ def test_blocks_agree_with_one_pass_over_the_whole_scene(scene, student, solid, 
 
 
 @pytest.mark.parametrize("rule", ["fusion", "ensemble"])
-def test_blends_match_their_dense_definitions(mixed, solid, dense, rule):
+def test_blends_match_their_dense_definitions(scene, mixed, solid, dense, rule):
     words = unit(np.random.default_rng(2).normal(size=(70, 24))).astype(np.float32)
     flat, own = unit(dense(mixed)), dense(solid)
     margin = (own @ words.T).max(axis=1) - (flat @ words.T).max(axis=1)
     expected = 0.3 * own + 0.7 * flat if rule == "fusion" else np.where(margin[:, None] > 0, own, flat)
     expected[~mixed.seen] = own[~mixed.seen]
-    actual = dense(blend(mixed, solid, Blending(priors=False, rule=rule), words))
+    actual = dense(blend(scene, mixed, solid, Blending(priors=False, rule=rule), words))
     np.testing.assert_allclose(actual[abs(margin) > 1e-4], expected[abs(margin) > 1e-4], atol=1e-3)
 
 
