@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ou3d.core.errors import UserError
+from ou3d.core.hub import Space
 from ou3d.files.clouds import read_cloud, to_metres
 from ou3d.files.layouts import Features, Scene
 from ou3d.files.layouts.tiles import Tile
@@ -76,6 +77,14 @@ class SceneSource:
         if writer:
             write_scene(writer, scene)
         return scene
+
+
+def common_space(features: Sequence[Stage]) -> Space:
+    """The one encoder behind some features files, found without reading their tables."""
+    first, *others = (stage.read("features/space", Space) for stage in features)
+    for other in others:
+        first.require(other)
+    return first
 
 
 def write_scene(writer: StageWriter, scene: Scene) -> None:

@@ -20,11 +20,11 @@ from ou3d.langtail.entities import Lister, choose_pictures, spread, vocabulary
 from ou3d.langtail.superpoints import PARTS, mean_features
 from ou3d.language.scheme import MOST_CLASSES, Class, Scheme, plain_name, typed_scheme
 from ou3d.openurban3d.backproject import backproject
-from ou3d.openurban3d.distill import common_space
 from ou3d.openurban3d.embed import embed
 from ou3d.openurban3d.fuse import fuse
 from ou3d.openurban3d.masks import Masker
 from ou3d.openurban3d.query import Question
+from ou3d.scenes import common_space
 from ou3d.settings import DEFAULT_MODEL, Fusing, Masking, Querying
 from ou3d.settings.langtail import Banking
 from ou3d.training.student import Student

@@ -1,7 +1,7 @@
 """Clustering a whole data set, of which only a few scenes are in memory at a time."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 
@@ -16,19 +16,10 @@ from ou3d.files.provenance import CloudLink
 from ou3d.files.stage import Stage, StageWriter
 from ou3d.langtail.prototypes import discover, pseudo_labels, require_enough
 from ou3d.langtail.superpoints import PARTS, describe, sample_superpoints
+from ou3d.scenes import common_space
 from ou3d.settings.langtail import Clustering
 
 SCENES_KEPT = 64  # their superpoints' features; those of a larger data set are computed twice
-
-
-@dataclass(frozen=True)
-class _SpaceOnly:
-    space: Space
-
-
-def space_of(stage: Stage) -> Space:
-    """Of a features file, without reading its table."""
-    return stage.read("features", _SpaceOnly).space
 
 
 def masks_name(cloud: CloudLink) -> str:
@@ -70,9 +61,7 @@ def cluster(
 
 
 def cluster_features(stages: Sequence[Stage], clustering: Clustering, bank: BankFile | None) -> Prototypes:
-    space = space_of(stages[0])
-    for stage in stages:
-        space.require(space_of(stage))
+    space = common_space(stages)
     require_enough(sum(stage.summary["superpoints"][PARTS] for stage in stages), clustering)
     prototypes, labels = cluster(stages, lambda n, _: stages[n].read("features", Features), space, clustering)
     return named(prototypes, labels, bank) if bank else prototypes

@@ -13,13 +13,12 @@ from ou3d.files.layouts import Features, PointLabels, Scene
 from ou3d.files.layouts.langtail import Prototypes
 from ou3d.files.provenance import digest
 from ou3d.files.stage import Stage
-from ou3d.langtail.cluster import space_of
 from ou3d.langtail.kmeans import group_sums
 from ou3d.langtail.prototypes import closeness, merge
 from ou3d.langtail.superpoints import CUES, GRAINS, grain_cues
 from ou3d.language.scheme import LONGEST_PHRASE, Class, Scheme
 from ou3d.openurban3d.query import Answer, pooling
-from ou3d.scenes import SceneSource
+from ou3d.scenes import SceneSource, common_space
 from ou3d.settings import Computing, Querying
 
 if TYPE_CHECKING:
@@ -81,7 +80,9 @@ class Discovered:
     def _fits(self, source: SceneSource) -> bool:
         """It holds features that the prototypes can be compared with."""
         stage = source.stage
-        return bool(stage and "features" in stage.names and space_of(stage).identity == self.prototypes.space.identity)
+        return bool(
+            stage and "features" in stage.names and common_space([stage]).identity == self.prototypes.space.identity
+        )
 
     @cached_property
     def _student(self) -> "Student":

@@ -1,7 +1,7 @@
 """Teaching a 3D network to give the 2D features (III-E)."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, replace
 from functools import cache, lru_cache
 from typing import Any
 
@@ -17,6 +17,7 @@ from ou3d.files.layouts import Features, Scene, Survey
 from ou3d.files.stage import Stage
 from ou3d.networks.models import build_network
 from ou3d.openurban3d.refine import Refiner
+from ou3d.scenes import common_space
 from ou3d.settings.training import Distilling
 from ou3d.training.checkpoints import Checkpoints
 from ou3d.training.crops import SCENES_KEPT, Crop, Crops
@@ -30,22 +31,12 @@ COARSENING = {"aerial": 2.0, "street": 1.5, "indoor": 2.5}
 CROP = {"aerial": 8_000, "street": 30_000, "indoor": 30_000}
 
 
-@dataclass(frozen=True)
-class _SpaceOnly:
-    space: Space
-
-
-@dataclass(frozen=True)
-class _SurveyOnly:
-    survey: Survey
-
-
 def distill(
     stages: Sequence[Stage], distilling: Distilling, device: torch.device, checkpoints: Checkpoints | None = None
 ) -> Student:
     """A student of the features files `stages`, which are read only as they are needed."""
     space = common_space(stages)
-    settings = _settled(distilling, space, [stage.read("scene", _SurveyOnly).survey for stage in stages])
+    settings = _settled(distilling, space, [stage.read("scene/survey", Survey) for stage in stages])
     crops = Crops(
         lambda n: stages[n].read("scene", Scene), [stage.summary["voxels"] for stage in stages], settings.crop
     )
@@ -70,13 +61,6 @@ def distill(
     schedule = Schedule(settings.epochs, settings.batch, settings.seed)
     train(student, CosineLoss(student, teacher), optimiser, crops, schedule, checkpoints)
     return student
-
-
-def common_space(stages: Sequence[Stage]) -> Space:
-    first, *others = (stage.read("features", _SpaceOnly).space for stage in stages)
-    for other in others:
-        first.require(other)
-    return first
 
 
 class CosineLoss(Objective):
