@@ -64,7 +64,7 @@ def run(
     if dry_run:
         return _print_estimate(find_sites(paths, reading, tiling.mosaic), preparing, planning, tiling)
     labeller = Labeller(wording, querying, blending, computing, scene_kind=scene_kind(paths, preparing))
-    segmenter = Segmenter(labeller, planning, masking, fusing, computing)
+    segmenter = Segmenter(labeller, planning, masking, fusing, computing, writing.overwrite)
     recoder = Recoder(labeller.scheme, recoding)
     sites = [site for site in find_sites(paths, reading, tiling.mosaic) if {*site.files} & {*own}]
     tiled = [TiledRun(site, own, preparing, tiling) for site in sites if needs_tiles(site, tiling)]

@@ -33,8 +33,10 @@ class Segmenter:
         masking: Masking = Masking(),
         fusing: Fusing = Fusing(),
         computing: Computing = Computing(),
+        overwrite: bool = False,
     ) -> None:
-        self.labeller, self.computing = labeller, computing
+        """`overwrite` allows kept features to be replaced."""
+        self.labeller, self.computing, self.overwrite = labeller, computing, overwrite
         self.settings = (planning, masking, fusing)
         self.recipe = digest(*self.settings, labeller.recipe)
 
@@ -44,8 +46,8 @@ class Segmenter:
         kept = keep and keep / recipe.default_name
         if kept and is_made_by(kept, recipe):
             return self.labeller(SceneSource(kept))
-        if kept and kept.exists():
-            raise UserError(f"{kept} was made from other inputs or options; remove it, or give another --features")
+        if kept and kept.exists() and not self.overwrite:
+            raise UserError(f"{kept} was made from other inputs or options; give --overwrite, or another --features")
         space = Space.of(self.settings[1].model)
         with ThreadPoolExecutor(1) as background:  # geometry leaves a core free, on which the models can load
             loading = background.submit(

@@ -1,5 +1,6 @@
 """Stage files: HDF5 that records what it is and what it was made from. layouts.py says what each kind holds."""
 
+import io
 import json
 import os
 from collections.abc import Iterable, Iterator
@@ -135,18 +136,43 @@ def is_made_by(path: Path, recipe: Recipe) -> bool:
     return path.is_file() and Stage(path).recipe.fingerprint == recipe.fingerprint
 
 
+class _Stream(io.FileIO):
+    """Holds back a failed write, such as on a full disk, since HDF5 crashes when told of one."""
+
+    failure: OSError | None = None
+
+    def write(self, data: Any) -> int:
+        rest = memoryview(data).cast("B")
+        size = len(rest)
+        try:
+            while rest and not self.failure:
+                rest = rest[super().write(rest) :]
+        except OSError as error:
+            self.failure = error.with_traceback(None)  # which would keep HDF5's freed buffer in view
+        return size
+
+    def truncate(self, size: int | None = None) -> int:
+        return 0 if self.failure else super().truncate(size)
+
+    def check(self) -> None:
+        if self.failure:
+            raise self.failure
+
+
 class StageWriter:
-    def __init__(self, file: h5py.File) -> None:
-        self.file = file
+    def __init__(self, file: h5py.File, stream: _Stream) -> None:
+        self.file, self.stream = file, stream
         self.summary: dict[str, Any] = {}  # what `ou3d info` shows
 
     def write(self, name: str, record: Any) -> None:
         records.store(self.file, name, record)
+        self.stream.check()
 
     def write_each(self, name: str, series: Iterable[Any]) -> None:
         group = self.file.create_group(name)
         for number, record in enumerate(series):
             records.store(group, str(number), record)
+            self.stream.check()
         self.summary[name] = len(group)
 
 
@@ -155,16 +181,17 @@ def create_stage(path: Path, recipe: Recipe) -> Iterator[StageWriter]:
     def relative(link: Link) -> dict[str, Any]:
         return asdict(link) | {"path": os.path.relpath(link.path.resolve(), path.parent.resolve())}
 
-    # Through a Python file, a full disk is an ordinary OSError; HDF5's own driver crashes as it closes.
-    with atomic(path) as partial, partial.open("w+b") as stream, h5py.File(stream, "w") as file:
-        writer = StageWriter(file)
-        yield writer
-        file.attrs.update(
-            ou3d_version=VERSION,
-            kind=recipe.kind,
-            fingerprint=recipe.fingerprint,
-            cloud=json.dumps(recipe.cloud and relative(recipe.cloud)),
-            parents=json.dumps([relative(parent) for parent in recipe.parents]),
-            options=json.dumps(recipe.options, default=str),
-            summary=json.dumps(writer.summary),
-        )
+    with atomic(path) as partial, _Stream(partial, "w+") as stream:
+        with h5py.File(stream, "w") as file:
+            writer = StageWriter(file, stream)
+            yield writer
+            file.attrs.update(
+                ou3d_version=VERSION,
+                kind=recipe.kind,
+                fingerprint=recipe.fingerprint,
+                cloud=json.dumps(recipe.cloud and relative(recipe.cloud)),
+                parents=json.dumps([relative(parent) for parent in recipe.parents]),
+                options=json.dumps(recipe.options, default=str),
+                summary=json.dumps(writer.summary),
+            )
+        stream.check()

@@ -2,6 +2,7 @@
 
 import json
 import os
+import resource
 import shutil
 import subprocess
 import sys
@@ -143,3 +144,21 @@ def test_light_commands_do_not_import_torch(labelled, chain, tmp_path, arguments
     command = [sys.executable, "-X", "importtime", "-m", "ou3d", *arguments, *output]
     done = subprocess.run(command, cwd=chain, capture_output=True, text=True, check=True)
     assert not {line.split("|")[-1].strip() for line in done.stderr.splitlines()} & {"torch", "numba"}
+
+
+@pytest.mark.parametrize("room", [2_000, 100_000])
+@pytest.mark.parametrize(
+    "command", [["fuse", "town.hits.h5", "out.h5"], ["query", "town.features.h5", "out.laz", *WORDS]]
+)
+def test_running_out_of_room_gets_one_line_and_leaves_nothing(labelled, chain, tmp_path, command, room):
+    verb, source, target, *words = command
+    done = subprocess.run(
+        [sys.executable, "-m", "ou3d", verb, chain / source, "-o", tmp_path / target, *words],
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (room, room)),
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 1
+    assert done.stderr.count("\n") == 1
+    assert "could not be written" in done.stderr
+    assert not os.listdir(tmp_path)
