@@ -12,8 +12,8 @@ from ou3d.views.eye_level import SIZE, STRIDE
 from ou3d.views.plan import SHEETS, WINDOW, finest_resolution
 
 # Measured on two cores with the default model; docs/results.md has the machine.
-SECONDS_TO_START, SECONDS_PER_WINDOW, SECONDS_PER_POINT = 5.0, 0.08, 5e-6
-BYTES_TO_START, BYTES_PER_POINT = 1.1e9, 400
+SECONDS_TO_START, SECONDS_PER_WINDOW, SECONDS_PER_POINT = 5.0, 0.095, 5e-6
+BYTES_TO_START, BYTES_PER_POINT = 1.0e9, 250
 
 
 @dataclass(frozen=True)
