@@ -46,8 +46,8 @@ class Segmenter:
         kept = keep and keep / recipe.default_name
         if kept and is_made_by(kept, recipe):
             return self.labeller(SceneSource(kept))
-        if kept and kept.exists() and not self.overwrite:
-            raise UserError(f"{kept} was made from other inputs or options; give --overwrite, or another --features")
+        if kept and kept.exists() and (not self.overwrite or kept.samefile(source.path)):
+            raise UserError(f"{kept} was made from other inputs or options; give another --features, or --overwrite")
         space = Space.of(self.settings[1].model)
         with ThreadPoolExecutor(1) as background:  # geometry leaves a core free, on which the models can load
             loading = background.submit(
