@@ -66,8 +66,9 @@ def run(
     labeller = Labeller(wording, querying, blending, computing, scene_kind=scene_kind(paths, preparing))
     segmenter = Segmenter(labeller, planning, masking, fusing, computing, writing.overwrite)
     recoder = Recoder(labeller.scheme, recoding)
-    sites = [site for site in find_sites(paths, reading, tiling.mosaic) if {*site.files} & {*own}]
-    tiled = [TiledRun(site, own, preparing, tiling) for site in sites if needs_tiles(site, tiling)]
+    wanted = set(own)
+    sites = [site for site in find_sites(paths, reading, tiling.mosaic) if not wanted.isdisjoint(site.files)]
+    tiled = [TiledRun(site, wanted, preparing, tiling) for site in sites if needs_tiles(site, tiling)]
     run_of, spilled = {path: each for each in tiled for path in each.wanted}, set()
     several = len(paths) > 1 or any(Path(name).is_dir() for name in clouds)
 

@@ -12,6 +12,7 @@ from ou3d.core.errors import UserError
 from ou3d.files.clouds import CLOUD_SUFFIXES, Labels
 from ou3d.files.clouds.model import CHUNK
 from ou3d.files.clouds.reading import classification_chunks, label_chunks
+from ou3d.files.provenance import cloud_stem
 from ou3d.settings import Reading
 
 TOLERANCE = 2e-3  # a conversion keeps coordinates to 1 mm
@@ -29,7 +30,7 @@ def pair_with_truth(labelled: list[Path], truth: Path) -> list[Pair]:
     clouds = defaultdict(list)
     for path in truth.iterdir():
         if path.suffix.lower() in CLOUD_SUFFIXES:
-            clouds[path.stem.removesuffix(".copc").removesuffix(".pcd")].append(path)
+            clouds[cloud_stem(path)].append(path)
     pairs = []
     for path in labelled:
         found = clouds[path.stem.removesuffix(".labelled")] or clouds[path.stem]

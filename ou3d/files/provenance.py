@@ -27,7 +27,7 @@ class CloudLink(Link):
 
     @property
     def stem(self) -> str:
-        return self.path.stem.removesuffix(".copc").removesuffix(".pcd")
+        return cloud_stem(self.path)
 
     def locate(self, moved_to: Path | None = None) -> Path:
         """The cloud's path, once it is known to hold what it held."""
@@ -37,6 +37,11 @@ class CloudLink(Link):
         if fingerprint(path) != self.fingerprint:
             raise UserError(f"{path} is not the cloud that was processed; give that with --cloud, or start again")
         return path
+
+
+def cloud_stem(path: Path) -> str:
+    """The name without its extension, which has two parts in tile.copc.laz and scan.pcd.bin."""
+    return path.stem.removesuffix(".copc").removesuffix(".pcd")
 
 
 def digest(*parts: Any) -> str:
