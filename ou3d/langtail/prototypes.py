@@ -1,7 +1,6 @@
 """From the features of superpoints to prototypes at several levels, in two branches (§3.2)."""
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
 from ou3d.core.errors import UserError
 from ou3d.core.hub import Space
@@ -14,7 +13,7 @@ from ou3d.langtail.ward import cut, ward
 from ou3d.settings.langtail import Clustering
 
 CUE_WEIGHT = 2.0  # what a difference of 1 in a cue counts for, in units of the features' spread
-SIZE_POWER = 1 / 3  # in merging prototypes; Ward's is 1
+SIZE_POWER = 1 / 4  # in merging prototypes; Ward's is 1
 
 
 def require_enough(superpoints: int, clustering: Clustering, what: str = "superpoints") -> None:
@@ -68,16 +67,19 @@ def merge(prototypes: Prototypes, classes: int) -> np.ndarray:
     outlasts the difference between two common classes. So Ward's factor for size is softened.
     """
     centre = np.hstack([prototypes.vectors, prototypes.cues], dtype=np.float64)
-    size, owner = np.ones(len(centre)), np.arange(len(centre))
-    cost = cdist(centre, centre, "sqeuclidean") / 2**SIZE_POWER
-    np.fill_diagonal(cost, np.inf)
+    size, owner = prototypes.superpoints.astype(np.float64), np.arange(len(centre))
+
+    def costs(i: int) -> np.ndarray:
+        cost = np.square(centre - centre[i]).sum(axis=1) * (size * size[i] / (size + size[i])) ** SIZE_POWER
+        return np.where((size > 0) & (owner != i), cost, np.inf)
+
+    cost = np.stack([costs(i) for i in range(len(centre))])
     for _ in range(len(centre) - classes):
         i, j = divmod(cost.argmin(), len(centre))
         centre[i] = np.average(centre[[i, j]], axis=0, weights=size[[i, j]])
         size[i], size[j], owner[owner == j] = size[i] + size[j], 0, i
-        merged = np.square(centre - centre[i]).sum(axis=1) * (size * size[i] / (size + size[i])) ** SIZE_POWER
-        cost[i] = cost[:, i] = np.where(size > 0, merged, np.inf)
-        cost[j] = cost[:, j] = cost[i, i] = np.inf
+        cost[i] = cost[:, i] = costs(i)
+        cost[j] = cost[:, j] = np.inf
     return np.unique(owner, return_inverse=True)[1]
 
 

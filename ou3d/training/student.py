@@ -16,7 +16,7 @@ from ou3d.files.stage import Stage, StageWriter
 from ou3d.networks.grid import voxel_means, voxelize
 from ou3d.networks.models import Network, restore_network
 
-CHANNELS = {"occupancy": 1, "colour": 4, "geometry": 5, "all": 8}
+CHANNELS = {"occupancy": 1, "colour": 4, "geometry": 6, "all": 9}
 
 
 def point_inputs(scene: Scene, voxels: np.ndarray, inputs: str) -> np.ndarray:
@@ -26,10 +26,10 @@ def point_inputs(scene: Scene, voxels: np.ndarray, inputs: str) -> np.ndarray:
         columns += list(scene.rgb[voxels].T / 64 - 2)
     if inputs in ("geometry", "all"):
         grain = scene.superpoints[0, voxels]
-        height, slope, foliage, roof = (
-            scene.traits[name][grain].astype(np.float32) for name in ("height", "slope", "foliage", "roof")
+        height, slope, foliage, roof, deck = (
+            scene.traits[name][grain].astype(np.float32) for name in ("height", "slope", "foliage", "roof", "deck")
         )
-        columns += [np.arcsinh(4 * height) / 2, slope / 45, foliage, roof]
+        columns += [np.arcsinh(4 * height) / 2, slope / 45, foliage, roof, np.nan_to_num(deck)]
     return np.stack(columns, 1, dtype=np.float32)
 
 

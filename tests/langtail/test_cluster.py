@@ -1,3 +1,5 @@
+from itertools import combinations
+
 import numpy as np
 import pytest
 
@@ -9,7 +11,7 @@ from ou3d.files.clouds import read_labels
 from ou3d.files.stage import Recipe, create_stage
 from ou3d.langtail.cluster import cluster_features, write_prototypes
 from ou3d.langtail.predict import Discovered
-from ou3d.langtail.prototypes import closeness, discover, merge, pseudo_labels
+from ou3d.langtail.prototypes import SIZE_POWER, closeness, discover, merge, pseudo_labels
 from ou3d.langtail.superpoints import CUES, sample_superpoints
 from ou3d.scenes import SceneSource
 from ou3d.settings import Computing, Querying
@@ -42,6 +44,22 @@ def test_merging_keeps_a_rare_class():
     prototypes = discover(described, SPACE, Clustering("30,12", patterns=10))
     found = merge(prototypes, 3)[closeness(described, prototypes).argmax(1)]
     assert len(set(zip(true, found, strict=True))) == len(set(found)) == 3
+
+
+def test_merging_takes_the_cheapest_pair_each_time():
+    prototypes = discover(long_tail()[0], SPACE, Clustering("14", "local"))
+    centres, sizes = np.hstack([prototypes.vectors, prototypes.cues]), prototypes.superpoints
+
+    def cost(pair):
+        first, second = (np.average(centres[group], axis=0, weights=sizes[group]) for group in pair)
+        return np.square(first - second).sum() / sum(1 / sizes[group].sum() for group in pair) ** SIZE_POWER
+
+    groups = [[number] for number in range(14)]
+    while len(groups) > 2:
+        pair = min(combinations(groups, 2), key=cost)
+        groups = [group for group in groups if group not in pair] + [sorted(pair[0] + pair[1])]
+        found = merge(prototypes, len(groups))
+        assert sorted(np.flatnonzero(found == number).tolist() for number in range(len(groups))) == sorted(groups)
 
 
 @pytest.mark.parametrize("method", ["ward", "kmeans"])

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
@@ -6,10 +8,11 @@ from ou3d.core.errors import UserError
 from ou3d.files.layouts.langtail import Bank, EntityMasks
 from ou3d.files.stage import Recipe, create_stage
 from ou3d.langtail.cluster import BankFile, masks_name
-from ou3d.langtail.superpoints import mean_features
+from ou3d.langtail.superpoints import grain_cues, mean_features
 from ou3d.langtail.train import LOGIT_SCALE, TEMPERATURE, entity_loss, heads_loss, learn, sample_entities
 from ou3d.openurban3d.embed import embed
 from ou3d.settings.langtail import Clustering, Learning
+from ou3d.training.student import point_inputs
 
 COSINES = torch.rand(9, 5, generator=torch.Generator().manual_seed(0), dtype=torch.float64) * 2 - 1
 
@@ -41,6 +44,17 @@ def test_only_entities_with_a_mask_are_sampled():
     random = np.random.default_rng(0)
     draws = [sample_entities(np.array([5, 0, 10**6, 1]), 2, random) for _ in range(30)]
     assert {len(set(draw)) for draw in draws} == {2} and set(np.concatenate(draws)) == {0, 2, 3}
+
+
+@pytest.mark.parametrize("trait", ["height", "foliage", "roof", "deck"])
+def test_the_network_sees_what_the_cues_measure(trait, scene):
+    """Or it could not learn the clusters that they cut."""
+    changed, voxels = (
+        replace(scene, traits=scene.traits | {trait: np.full_like(scene.traits[trait], 0.7)}),
+        np.arange(100),
+    )
+    assert (grain_cues(changed) != grain_cues(scene)).any()
+    assert (point_inputs(changed, voxels, "all") != point_inputs(scene, voxels, "all")).any()
 
 
 def bank_of(path, stage, space, entity):

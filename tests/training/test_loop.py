@@ -13,7 +13,7 @@ from ou3d.settings.training import Resuming
 from ou3d.training.checkpoints import Checkpoints
 from ou3d.training.crops import Crops
 from ou3d.training.loop import Objective, Schedule, train
-from ou3d.training.student import Student
+from ou3d.training.student import CHANNELS, Student
 
 RECIPE = Recipe("network", None)
 
@@ -40,7 +40,10 @@ def run(scene, lesson, tmp_path):
 
     def start(events=None, **resuming):
         torch.manual_seed(0)
-        student, objective = Student(build_network("MinkUNet10S", 8, 4), lesson.space, 1, "all"), Drifting(events or {})
+        student, objective = (
+            Student(build_network("MinkUNet10S", CHANNELS["all"], 4), lesson.space, 1, "all"),
+            Drifting(events or {}),
+        )
         optimiser = torch.optim.AdamW([*student.network.parameters(), objective.gain], 0.01)
         checkpoints = Checkpoints(tmp_path / "student.h5", RECIPE, Resuming(**resuming))
         train(student, objective, optimiser, Crops(lambda _: scene, [3000], 500), Schedule(2, 2, 0), checkpoints)
