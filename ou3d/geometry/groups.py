@@ -4,19 +4,40 @@ import numpy as np
 from scipy import sparse
 
 
+def stable_order(keys: np.ndarray) -> np.ndarray:
+    """A stable argsort of integers from 0 up. numpy sorts values several times faster, so each carries its index."""
+    bits = len(keys).bit_length()
+    if int(keys.max(initial=0)).bit_length() + bits > 63:
+        return np.argsort(keys, kind="stable")
+    packed = keys.astype(np.int64) << bits | np.arange(len(keys))
+    packed.sort()
+    return packed & (1 << bits) - 1
+
+
 def group_cells(cells: np.ndarray) -> np.ndarray:
     """Number the distinct rows of integer `cells` [N, D] in lexicographic order, and give each row its number."""
     key = np.zeros(len(cells), np.int64)
     for column in cells.T:
         column = column - column.min()
         if (int(key.max()) + 1) * (int(column.max()) + 1) >= 2**63:  # far strays: ranks keep the order and fit
-            key, column = (np.unique(part, return_inverse=True)[1] for part in (key, column))
+            key, column = _ranks(key).astype(np.int64), _ranks(column)
         key = key * (int(column.max()) + 1) + column
-    return np.unique(key, return_inverse=True)[1].astype(np.int32)
+    return _ranks(key)
+
+
+def _ranks(keys: np.ndarray) -> np.ndarray:
+    if keys.max() < 4 * len(keys):
+        present = np.zeros(keys.max() + 1, bool)
+        present[keys] = True
+        return np.cumsum(present, dtype=np.int32)[keys] - 1
+    order, ranks = stable_order(keys), np.zeros(len(keys), np.int32)
+    ranks[order[1:]] = np.cumsum(np.diff(keys[order]) > 0, dtype=np.int32)
+    return ranks
 
 
 def group_mean(group: np.ndarray, values: np.ndarray) -> np.ndarray:
     """Mean of `values` [N] or [N, D] in each group, as float32."""
+    group = group.astype(np.intp)  # or each bincount would convert it again
     count = np.maximum(np.bincount(group), 1)
     if values.ndim == 1:
         return (np.bincount(group, values) / count).astype(np.float32)
@@ -32,7 +53,7 @@ def group_max(group: np.ndarray, values: np.ndarray) -> np.ndarray:
 
 def group_members(group: np.ndarray) -> list[np.ndarray]:
     """The indices of each group's items."""
-    return np.split(np.argsort(group, kind="stable"), np.cumsum(np.bincount(group))[:-1])
+    return np.split(stable_order(group), np.cumsum(np.bincount(group))[:-1])
 
 
 def connected_groups(count: int, a: np.ndarray, b: np.ndarray) -> np.ndarray:

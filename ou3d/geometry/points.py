@@ -21,5 +21,6 @@ class Points:
         echo = None
         if cloud.return_number is not None and cloud.number_of_returns is not None:
             echo = (cloud.return_number > 0) & (cloud.return_number < cloud.number_of_returns)
-        usable = cloud.usable & (np.abs(metres) < 1e9).all(axis=1)  # beyond that, numbers stand for "no data"
+        x, y, z = np.abs(metres.T) < 1e9  # beyond that, numbers stand for "no data"
+        usable = cloud.usable & x & y & z
         return cls(metres, usable, cloud.rgb, cloud.intensity, echo if echo is not None and echo.any() else None)

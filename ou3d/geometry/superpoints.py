@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 
 import numpy as np
+from numba import prange
 
-from ou3d.core.jit import jit
+from ou3d.core.jit import jit, parallel_jit
+from ou3d.geometry.groups import stable_order
 
 
 def grow_superpoints(
@@ -26,7 +28,7 @@ def grow_superpoints(
             due = np.flatnonzero(cost < size / 2)
             if len(due) <= len(mean) // 200:  # the last few merges would cost as many rounds as all the rest
                 break
-            parent = _pair(due[np.argsort(cost[due], kind="stable")], partner)
+            parent = _pair(due[stable_order(cost[due].view(np.int32))], partner)  # positive floats sort as their bits
             mean, weight, start, adjacent = _contract(parent, mean, weight, start, adjacent)
             merged = parent[merged]
         region = merged[region]
@@ -34,13 +36,13 @@ def grow_superpoints(
     return np.stack(levels)
 
 
-@jit
+@parallel_jit
 def _cheapest(
     mean: np.ndarray, weight: np.ndarray, start: np.ndarray, adjacent: np.ndarray, compactness: float
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each region's cheapest partner, and the cost of merging with it."""
     partner, cost = np.zeros(len(mean), np.int32), np.full(len(mean), np.inf, np.float32)
-    for i in range(len(mean)):
+    for i in prange(len(mean)):
         for j in adjacent[start[i] : start[i + 1]]:
             apart = unlike = np.float32(0)
             for k in range(3):

@@ -3,6 +3,7 @@
 import numpy as np
 from scipy.special import expit
 
+from ou3d.core.jit import jit
 from ou3d.geometry.groups import connected_groups, group_cells, group_max, group_mean
 from ou3d.geometry.shape import Shape, coplanar_pairs, diffuse
 
@@ -66,12 +67,22 @@ def highest_nearby(xyz: np.ndarray, values: np.ndarray, cell: float) -> np.ndarr
     stride = np.ptp(y) + 2
     key = x * stride + y
     column = group_cells(key[:, None])
-    keys, own = group_max(column, key), group_max(column, values)
-    highest = own.copy()
-    for offset in np.add.outer([-stride, 0, stride], [-1, 0, 1]).flat:
-        beside = np.minimum(np.searchsorted(keys, keys + offset), len(keys) - 1)
-        highest = np.maximum(highest, own[beside] * (keys[beside] == keys + offset))
-    return highest[column]
+    return _highest_around(group_max(column, key), group_max(column, values), stride)[column]
+
+
+@jit
+def _highest_around(keys: np.ndarray, values: np.ndarray, stride: int) -> np.ndarray:
+    """The keys rise, so the search of each neighbouring row carries on from where it last stopped."""
+    highest = values.copy()
+    for row in (-stride, 0, stride):
+        first = 0
+        for i, key in enumerate(keys):
+            while first < len(keys) and keys[first] < key + row - 1:
+                first += 1
+            for j in range(first, min(first + 3, len(keys))):
+                if keys[j] <= key + row + 1:
+                    highest[i] = max(highest[i], values[j])
+    return highest
 
 
 def _sheets(shape: Shape, smooth: np.ndarray, tolerance: float) -> np.ndarray:
