@@ -1,7 +1,6 @@
 """The `ou3d` command. Its verbs import what they need only when they run, so that help is instant."""
 
 import importlib
-import os
 import signal
 import sys
 from typing import Annotated
@@ -12,6 +11,7 @@ from ou3d.core.errors import UserError
 
 from . import console
 from .options import with_settings
+from .process import tune_process
 
 VERBS = (
     "segment",
@@ -68,8 +68,7 @@ def ou3d(
 
 
 def main() -> None:
-    # Idle threads that spin for long slow a run many times over when its cores are shared.
-    os.environ.setdefault("GOMP_SPINCOUNT", "3000")
+    tune_process()
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that partial files are removed
     console.attach()
     try:
