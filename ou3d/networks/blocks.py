@@ -62,13 +62,18 @@ class Blocks(nn.ModuleList):
 
 
 class Encoder(nn.Module):
-    """A 5³ stem, then four levels that each halve the grid and apply `depths[level]` blocks."""
+    """A stem of `stem`³ taps, then four levels that each halve the grid and apply `depths[level]` blocks."""
 
     def __init__(
-        self, in_channels: int, depths: Sequence[int], momentum: float, widths: Sequence[int] = ENCODER_WIDTHS
+        self,
+        in_channels: int,
+        depths: Sequence[int],
+        momentum: float,
+        widths: Sequence[int] = ENCODER_WIDTHS,
+        stem: int = 5,
     ) -> None:
         super().__init__()
-        self.stem = Unit(Convolution(in_channels, widths[0], size=5), widths[0], momentum)
+        self.stem = Unit(Convolution(in_channels, widths[0], size=stem), widths[0], momentum)
         self.down, self.blocks = nn.ModuleList(), nn.ModuleList()
         for narrow, wide, depth in zip(widths[:-1], widths[1:], depths, strict=True):
             self.down.append(Unit(DownConvolution(narrow, narrow), narrow, momentum))

@@ -39,8 +39,9 @@ class _Convolve(torch.autograd.Function):
 
 
 def _kaiming_kernel(*shape: int) -> nn.Parameter:
-    fan_out = math.prod(shape) // shape[-2]
-    return nn.Parameter(nn.init.normal_(torch.empty(shape), std=math.sqrt(2 / fan_out)))
+    kernel, fan_out = torch.empty(shape), math.prod(shape) // shape[-2]
+    # Drawing on the meta device would import torch's compiler.
+    return nn.Parameter(kernel if kernel.is_meta else kernel.normal_(std=math.sqrt(2 / fan_out)))
 
 
 class Convolution(nn.Module):

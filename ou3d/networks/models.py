@@ -35,10 +35,11 @@ class MinkUNet(Network):
         widths: Sequence[int],
         encoder_widths: Sequence[int] = ENCODER_WIDTHS,
         decoder_depth: int = 2,
+        stem: int = 5,
     ) -> None:
         super().__init__()
         momentum = 0.1
-        self.encoder = Encoder(in_channels, depths, momentum, encoder_widths)
+        self.encoder = Encoder(in_channels, depths, momentum, encoder_widths, stem)
         self.up, self.blocks = nn.ModuleList(), nn.ModuleList()
         below, *skips = reversed(encoder_widths)
         for width, skip in zip(widths, skips, strict=True):
@@ -82,7 +83,12 @@ PUBLISHED: dict[str, Callable[[int, int], Network]] = {
 }
 NETWORKS = PUBLISHED | {
     "MinkUNet10S": partial(
-        MinkUNet, depths=(1, 1, 1, 1), widths=(64, 32, 32, 32), encoder_widths=(16, 32, 32, 64, 64), decoder_depth=1
+        MinkUNet,
+        depths=(1, 1, 1, 1),
+        widths=(64, 32, 32, 32),
+        encoder_widths=(16, 32, 32, 64, 64),
+        decoder_depth=1,
+        stem=3,
     ),
 }
 
