@@ -11,31 +11,24 @@
 #   WARMUP_EPOCHS  (3) and EPOCHS (2) suit a million points on a CPU; give more for fewer points, or on a GPU
 #   SEED           (0)
 #   WORK           folder for the stage files (OUT_DIR/work); runs with different seeds can share it
+# DISTILL_OPTIONS, BANK_OPTIONS and TRAIN_OPTIONS add options to those steps.
 set -euo pipefail
+# shellcheck source=shell/langtail.sh
+source "$(dirname "$0")/langtail.sh"
 if (($# < 2)); then
     echo "usage: $0 OUT_DIR CLOUD..." >&2
     exit 2
 fi
 out=$1 seed=${SEED:-0} work=${WORK:-$1/work} levels=${LEVELS:-120,80,20}
 shift
-mkdir -p "$out" "$work"/{views,text,dino,"seed-$seed"}
+run=$work/seed-$seed
+mkdir -p "$out" "$work"/{views,text}
 
 views=$(ou3d render "$@" --scene "${SCENE:-aerial}" -o "$work/views" --skip-existing)
+text=$(features "$work/text" <<<"$views")
+DISTILL_OPTIONS="--seed $seed --epochs ${WARMUP_EPOCHS:-3} ${DISTILL_OPTIONS-}" \
+    TRAIN_OPTIONS="--seed $seed --epochs ${EPOCHS:-2} --levels ${levels// /} ${TRAIN_OPTIONS-}" \
+    learn "$views" "$text" "$work/dino" "$run"
 
-features() { # folder, then options of masks
-    ou3d masks - -o "$1" --skip-existing "${@:2}" <<<"$views" |
-        ou3d backproject - -o "$1" --skip-existing |
-        ou3d fuse - -o "$1" --skip-existing
-}
-dino=$(features "$work/dino" --model facebook/dinov2-small)
-text=$(features "$work/text")
-
-warm=$(ou3d distill - -o "$work/seed-$seed/warm.h5" --skip-existing --resume --seed "$seed" \
-    --architecture Res16FPN18 --targets plain --epochs "${WARMUP_EPOCHS:-3}" <<<"$dino")
-bank=$(ou3d bank - -o "$work/seed-$seed/bank.h5" --skip-existing --network "$warm" \
-    ${ENTITIES:+--entities "$ENTITIES"} <<<"$text")
-classes=$(ou3d train - -o "$work/seed-$seed/classes.h5" --skip-existing --resume --seed "$seed" \
-    --network "$warm" --bank "$bank" --levels "$levels" --epochs "${EPOCHS:-2}" <<<"$views")
-
-ou3d embed - -o "$work/seed-$seed" --skip-existing --network "$classes" <<<"$views" |
-    ou3d query - -o "$out" --skip-existing --prototypes "$classes" --level "${LEVEL:-${levels##*,}}"
+ou3d embed - -o "$run" --skip-existing --network "$run/classes.h5" <<<"$views" |
+    ou3d query - -o "$out" --skip-existing --prototypes "$run/classes.h5" --level "${LEVEL:-${levels##*,}}"

@@ -28,7 +28,7 @@ for area; do
 
     # shellcheck disable=SC2086
     ou3d render - --scene indoor -o "$out/views" --skip-existing ${VIEW_OPTIONS-} <"$fold/train.txt" >"$fold/views.txt"
-    learn "$fold/views.txt" "$out" "$fold" 0.05 120,40,12
+    learn_from "$fold/views.txt" "$out" "$fold" 0.05 120,40,12
     label_and_score s3dis 12 indoor "$out/rooms" "$fold"
     tool table "s3dis-$area" "$fold"/{hungarian,majority,held-out}.json
     folds+=("s3dis-$area") reports+=("$fold"/{hungarian,majority,held-out}.json)

@@ -27,7 +27,7 @@ lines "$data"/scans_test/*/*_vh_clean_2.ply >"$out/test.txt"
 # shellcheck disable=SC2086
 ou3d photos - --scene indoor --every 20 -o "$out/views" --skip-existing ${VIEW_OPTIONS-} \
     <"$out/train.txt" >"$out/views.txt"
-learn "$out/views.txt" "$out" "$out" 0.05 120,80,20
+learn_from "$out/views.txt" "$out" "$out" 0.05 120,80,20
 label_and_score scannet 20 indoor "$out/truth" "$out"
 tool table scannet "$out"/{hungarian,majority,held-out}.json
 submit_both scannet "$data" "$out"

@@ -3,6 +3,8 @@
 set -euo pipefail
 shopt -s nullglob inherit_errexit
 here=$(dirname "${BASH_SOURCE[0]}")
+# shellcheck source=shell/langtail.sh
+source "$here/../langtail.sh"
 
 tool() { "${PYTHON:-python}" "$here/tool.py" "$@"; }
 
@@ -27,19 +29,10 @@ ask_both_ways() { # scheme, its bare names, list of clouds, folder, options of s
     done
 }
 
-# LangTail from views to prototypes, on the training clouds alone. The *_OPTIONS are split into words on purpose.
-# shellcheck disable=SC2086
-learn() { # list of views files, folder for their stages, folder for the networks, voxel in metres, levels
-    local views=$1 stages=$2 out=$3 voxel=$4 levels=$5
-    mkdir -p "$out"
-    ou3d masks - --model facebook/dinov2-small -o "$stages/masks" --skip-existing <"$views" |
-        ou3d backproject - -o "$stages/hits" --skip-existing |
-        ou3d fuse - -o "$stages/features" --skip-existing |
-        ou3d distill - -o "$out/warm.h5" --architecture Res16FPN18 --targets plain --voxel "$voxel" \
-            --skip-existing --resume ${DISTILL_OPTIONS-} >&2
-    ou3d bank - --network "$out/warm.h5" -o "$out/bank.h5" --skip-existing ${BANK_OPTIONS-} <"$views" >&2
-    ou3d train - --network "$out/warm.h5" --bank "$out/bank.h5" -o "$out/classes.h5" --levels "$levels" \
-        --skip-existing --resume ${TRAIN_OPTIONS-} <"$views" >&2
+# LangTail on the training clouds alone.
+learn_from() { # list of views files, folder for their stages, folder for the networks, voxel in metres, levels
+    DISTILL_OPTIONS="--voxel $4 ${DISTILL_OPTIONS-}" TRAIN_OPTIONS="--levels $5 ${TRAIN_OPTIONS-}" \
+        learn "$(<"$1")" "$(<"$1")" "$2/dino" "$3"
 }
 
 # Label OUT/val.txt, and OUT/test.txt with it, twice: merged to the true number of classes, and with every prototype.
