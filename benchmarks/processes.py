@@ -1,6 +1,7 @@
 """What the whole-process benchmarks share."""
 
 import os
+import signal
 import subprocess
 import sys
 import tempfile
@@ -10,19 +11,6 @@ from typing import NamedTuple
 
 OU3D = [sys.executable, "-m", "ou3d"]
 WORDS = ["--classes", "road,grass,tree,building,car,water"]
-WINDOW_TIMER = """
-import time, torch, transformers
-transformers.logging.set_verbosity_error()
-best = []
-for dtype in torch.bfloat16, torch.float32:
-    model = transformers.SiglipVisionModel.from_pretrained("google/siglip2-base-patch16-224", dtype=dtype)
-    for _ in range(3 if not best else 2):
-        start = time.perf_counter()
-        with torch.inference_mode():
-            model(torch.randn(16, 3, 224, 224, dtype=dtype))
-        best.append((time.perf_counter() - start) / 16)
-print(min(best))
-"""
 
 
 class Cost(NamedTuple):
@@ -30,22 +18,25 @@ class Cost(NamedTuple):
     gigabytes: float
 
 
-def run(*command: object, cwd: Path | None = None) -> Cost:
-    """Wall time and peak memory of a process, which must succeed."""
+def run(*command: object, cwd: Path | None = None, serves: bool = False) -> Cost:
+    """Wall time and peak memory of a process, which must succeed. A server is timed until it prints its address."""
     with tempfile.TemporaryFile("w+") as errors:
         start = time.perf_counter()
-        process = subprocess.Popen(list(map(str, command)), cwd=cwd, stdout=subprocess.DEVNULL, stderr=errors)
+        process = subprocess.Popen(list(map(str, command)), cwd=cwd, stdout=subprocess.PIPE, stderr=errors)
+        process.stdout.readline() if serves else process.stdout.read()
+        ready = time.perf_counter()
+        if serves:
+            os.kill(process.pid, signal.SIGTERM)
         _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - start
-        if status:
+        seconds = (ready if serves else time.perf_counter()) - start
+        if os.waitstatus_to_exitcode(status) != serves * (128 + signal.SIGTERM):
             errors.seek(0)
             sys.exit(f"{' '.join(map(str, command))} failed: {errors.read()[-2000:]}")
     return Cost(seconds, usage.ru_maxrss / 1e6)
 
 
-def window_seconds() -> float:
-    """W: one 224 px window through SigLIP 2 base in plain transformers, at batch 16, in the faster precision."""
-    return float(subprocess.run([sys.executable, "-c", WINDOW_TIMER], capture_output=True, check=True).stdout)
+def output(*command: object) -> str:
+    return subprocess.run(list(map(str, command)), capture_output=True, text=True, check=True).stdout
 
 
 def real_tile(name: str) -> Path:

@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 import torch
-from sparse_steps import IN_CHANNELS, Batch, FromCoordinates, batches, sample_cloud
+from processes import real_tile
+from sparse_steps import IN_CHANNELS, Batch, FromCoordinates, batches
 from sparse_twins import Twin
 
 from ou3d.networks.minkowski import from_minkowski, to_minkowski
@@ -60,11 +61,11 @@ def compare(name: str, twin: Twin, batch: Batch) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--cloud", type=Path, default=sample_cloud("depot.laz"), help="a LAS or LAZ file, in metres")
+    parser.add_argument("--cloud", type=Path, help="a LAS or LAZ file, in metres")
     parser.add_argument("--record", action="store_true", help="rewrite the fixture")
     options = parser.parse_args()
 
-    batch = next(batches(options.cloud, 0.2, 10_000))
+    batch = next(batches(options.cloud or real_tile("depot"), 0.2, 10_000))
     small = synthetic_input()
     recorded: dict[str, Any] = dict(small)
     for name in PUBLISHED:

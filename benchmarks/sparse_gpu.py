@@ -10,7 +10,8 @@ from typing import Any
 
 import spconv_triton.pytorch as spconv
 import torch
-from sparse_steps import IN_CHANNELS, OUT_CHANNELS, Batch, FromCoordinates, batches, race, sample_cloud, training_step
+from processes import real_tile
+from sparse_steps import IN_CHANNELS, OUT_CHANNELS, Batch, FromCoordinates, batches, race, training_step
 from torch import Tensor, nn
 from torch.utils.benchmark import Timer
 
@@ -108,7 +109,7 @@ def floor_seconds(operations: int, size: int) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.ArgumentDefaultsHelpFormatter)
-    parser.add_argument("--cloud", type=Path, default=sample_cloud("stadium.laz"), help="a LAS or LAZ file")
+    parser.add_argument("--cloud", type=Path, help="a LAS or LAZ file")
     parser.add_argument("--size", type=float, default=2.0, help="voxel size, in the cloud's units")
     parser.add_argument("--voxels", type=int, default=1_000_000, help="voxels in a batch of two crops")
     parser.add_argument("--steps", type=int, default=10, help="timed steps")
@@ -123,7 +124,7 @@ def main() -> None:
         "ou3d, fused": FromCoordinates(copy.deepcopy(network), DTYPE, triton=True),
         "ou3d, plain": FromCoordinates(copy.deepcopy(network), DTYPE),
     }
-    source = batches(options.cloud, options.size, options.voxels, "cuda")
+    source = batches(options.cloud or real_tile("stadium"), options.size, options.voxels, "cuda")
     print(f"Training on {torch.cuda.get_device_name()}: ", end="")
     race({name: training_step(model) for name, model in models.items()}, source, options.steps)
 

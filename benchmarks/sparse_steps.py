@@ -1,6 +1,5 @@
 """What the sparse benchmarks share: batches of real voxels, and the training step that is timed."""
 
-import os
 import statistics
 import time
 from collections.abc import Callable, Iterator, Mapping
@@ -25,10 +24,6 @@ class Batch:
     coordinates: Tensor  # [V, 4]: batch index, x, y, z
     features: Tensor  # [V, IN_CHANNELS]
     targets: Tensor  # [V / TARGET_SHARE, OUT_CHANNELS]
-
-
-def sample_cloud(name: str) -> Path:
-    return Path(os.environ.get("OU3D_TEST_DATA", "."), "urban", name)
 
 
 def batches(cloud: Path, size: float, voxels: int, device: str = "cpu") -> Iterator[Batch]:

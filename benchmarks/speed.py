@@ -6,41 +6,51 @@
 """
 
 import json
-import secrets
-import subprocess
+import os
+import re
+import shlex
 import sys
 import tempfile
 from pathlib import Path
 
-from processes import OU3D, WORDS, Cost, real_tile, run, window_seconds
+from processes import OU3D, WORDS, Cost, output, real_tile, run
 
-SIZES = (95, 300)  # metres on a side
+HERE = Path(__file__).resolve().parent
+FLOOR = [sys.executable, HERE / "floors.py"]
+TOWNS = {95: 1, 300: 4}  # metres on a side, and the paper's K for their photos: 8 and 68 of them
 FORMATS = ("laz", "las", "ply", "csv", "npy", "bin", "pcd", "e57", "glb")
-BARE_LAZ = "import sys, laspy; cloud = laspy.read(sys.argv[1]); sys.argv[2:] and cloud.write(sys.argv[2])"
-BARE_COPY = "import sys, shutil, numpy; [shutil.copyfile(name, 'copied') for name in sys.argv[1:]]"
-TRAINING = ("--epochs", 1, "--architecture", "Res16FPN18")
-
-# Each command, and its floor: the encoder's passes, decoding (and encoding) the LAZ, or copying some files.
-COMMANDS = [
-    (("segment", "town.laz", *WORDS), "windows"),
-    (("prepare", "town.laz"), "read"),
-    (("poses", "town.scene.h5"), ["town.scene.h5"]),
-    (("render", "town.poses.h5"), ["town.scene.h5", "town.views.h5"]),
-    (("masks", "town.views.h5"), "windows"),
-    (("backproject", "town.masks.h5"), ["town.views.h5", "town.masks.h5"]),
-    (("fuse", "town.hits.h5"), ["town.masks.h5", "town.hits.h5"]),
-    (("query", "town.features.h5", *WORDS), "rewrite"),
-    (("distill", "town.features.h5", "-o", "student.h5", *TRAINING), None),
-    (("embed", "town.laz", "--network", "student.h5", "-o", "embedded.h5"), "read"),
-    (("cluster", "town.features.h5", "--levels", "20,8", "-o", "prototypes.h5"), ["town.features.h5"]),
-    (("tile", "town.laz", "--tile-size", 179.2), "read"),
-    (("segment", "tiles/manifest.h5", *WORDS, "-o", "labels"), "windows"),
-    (("merge", "tiles/manifest.h5", "labels", "-o", "merged.laz"), "rewrite"),
-    (("preview", "town.labelled.laz", "-o", "town.png"), "read"),
-    (("export", "town.labelled.laz", "-o", "town.tif"), "read"),
-    (("export", "town.labelled.laz", "-o", "town.gpkg"), "read"),
-]
-REPORTS = [("eval", "town.labelled.laz", "--truth", "town.laz"), ("info", "town.laz"), ("models",)]
+PAPERS_VIEWS = 68
+CLASSES = shlex.join(WORDS)
+# Each command, and its floor: the encoder's windows, or a step of floors.py.
+COMMANDS = {
+    "sample --size {size} --seed 7 --overwrite": "rewrite town.laz",
+    f"segment town.laz {CLASSES} --overwrite": "windows",
+    "prepare town.laz": "decode town.laz",
+    "poses town.scene.h5": "copy town.scene.h5",
+    "render town.poses.h5": "copy town.scene.h5 town.views.h5",
+    "photos town.scene.h5 --from colmap -o photos.h5": "images colmap/images",
+    "masks town.views.h5": "windows",
+    "backproject town.masks.h5": "copy town.views.h5 town.masks.h5",
+    "fuse town.hits.h5": "copy town.masks.h5 town.hits.h5",
+    f"query town.features.h5 {CLASSES} --overwrite": "rewrite town.laz",
+    "distill town.features.h5 --epochs 1": "network network.h5 town.scene.h5 t",
+    "embed town.scene.h5 --network network.h5 -o embedded.h5": "network network.h5 town.scene.h5 f",
+    "bank town.features.h5 --network network.h5 --pictures 1 --entities car,tree": "network network.h5 town.scene.h5 f",
+    "cluster town.features.h5 --levels 20,8": "copy town.features.h5",
+    "train town.scene.h5 --network network.h5 --bank bank.h5 --levels 20,8 --epochs 1 -o classes.h5": (
+        "network network.h5 town.scene.h5 ftf"
+    ),
+    "tile town.laz --tile-size 179.2": "decode town.laz",
+    f"segment tiles/manifest.h5 {CLASSES} -o labels": "windows",
+    "merge tiles/manifest.h5 labels -o merged.laz": "rewrite town.laz",
+    "preview town.labelled.laz": "decode town.labelled.laz",
+    "view town.features.h5 --port 0": "copy town.features.h5",
+    "export town.labelled.laz -o town.tif": "decode town.labelled.laz",
+    "export town.labelled.laz -o town.gpkg": "decode town.labelled.laz",
+    "eval town.labelled.laz --truth town.laz": "decode town.labelled.laz",
+    "info town.laz": "decode town.laz",
+    "models": "copy",
+}
 
 
 def row(*cells: object) -> None:
@@ -53,94 +63,86 @@ def header(*cells: str) -> None:
     row(*["---"] * len(cells))
 
 
-def best(*command: object, cwd: Path, tries: int = 2) -> Cost:
-    """The first try also fills the caches of phrases and compiled code."""
-    return min(run(*command, cwd=cwd) for _ in range(tries))
-
-
 def targets(folder: Path, window: float) -> None:
-    def report(work: str, cost: Cost) -> None:
+    def best(*command: object) -> Cost:
+        return min(run(*OU3D, *command, cwd=folder) for _ in range(3))
+
+    def report(work: str, cost: Cost) -> Cost:
         row(work, cost.seconds, round(cost.seconds / window), cost.gigabytes)
+        return cost
 
+    words, tiles = ["--classes", "ground,vegetation,building", "--overwrite"], ("suburb", "stadium")
+    run(*OU3D, "segment", *map(real_tile, tiles), *words, "--features", ".", "-o", "labelled", cwd=folder)
+    run(*OU3D, "distill", "suburb.features.h5", "--epochs", 1, cwd=folder)
     header("Work", "Seconds", "W", "GB")
-    words = ["--classes", "ground,vegetation,building", "--overwrite"]
-    for tile in ("suburb", "stadium"):
-        run(*OU3D, "segment", real_tile(tile), *words, "--features", ".", cwd=folder)
-        report(f"`segment {tile}.laz`", run(*OU3D, "segment", real_tile(tile), *words, cwd=folder))
-    report("`query` on suburb, phrases seen before", best(*OU3D, "query", "suburb.features.h5", *words, cwd=folder))
-    new = [
-        "--classes",
-        ",".join(f"{word} {secrets.token_hex(2)}" for word in ("ground", "tree", "house")),
-        "--overwrite",
-    ]
+    suburb, _ = (report(f"`segment {tile}.laz`", best("segment", real_tile(tile), *words)) for tile in tiles)
+    embed = best("embed", real_tile("stadium"), "--network", "network.h5", "-o", "embedded.h5", "--overwrite")
+    query = best("query", "embedded.h5", *words)
+    report("`embed` + `query` on stadium", Cost(embed.seconds + query.seconds, max(embed.gigabytes, query.gigabytes)))
+    report("`query` on suburb, phrases seen before", best("query", "suburb.features.h5", *words))
+    new = ["--classes", "bare earth,oak tree,cottage", "--overwrite"]
     report("`query` on suburb, three new phrases", run(*OU3D, "query", "suburb.features.h5", *new, cwd=folder))
-    report("`--help`", best(*OU3D, "--help", cwd=folder))
-    report("`info` on a stage file", best(*OU3D, "info", "stadium.features.h5", cwd=folder))
-    run(*OU3D, "distill", "suburb.features.h5", "-o", "student.h5", "--epochs", 1, cwd=folder)
-    costs = [
-        run(*OU3D, "embed", real_tile("stadium"), "--network", "student.h5", "-o", "embedded.h5", cwd=folder),
-        run(*OU3D, "query", "embedded.h5", *words, cwd=folder),
-    ]
-    report("`embed` + `query` on stadium", Cost(sum(cost.seconds for cost in costs), max(cost[1] for cost in costs)))
-    for tile in ("suburb", "stadium"):
-        path = folder / f"{tile}.features.h5"
-        points = json.loads(output("info", path, "--json"))["points"]
-        print(f"\n{path.name}: {path.stat().st_size / points:.1f} bytes a point")
+    report("`--help`", best("--help"))
+    report("`info` on a stage file", best("info", "stadium.features.h5"))
+
+    view = float(output(*FLOOR, "sam"))
+    print(
+        f"\nSAM takes {view:.0f} s a view: {PAPERS_VIEWS} are {PAPERS_VIEWS * view / suburb.seconds:.0f} times suburb's"
+    )
+    for path in (folder / f"{tile}.features.h5" for tile in tiles):
+        points = json.loads(output(*OU3D, "info", path, "--json"))["points"]
+        print(f"{path.name}: {path.stat().st_size / points:.1f} bytes a point")
 
 
-def output(*arguments: object) -> str:
-    return subprocess.run([*OU3D, *map(str, arguments)], capture_output=True, text=True, check=True).stdout
-
-
-def towns(folder: Path) -> list[Path]:
-    for size in SIZES:
-        (folder / str(size)).mkdir(exist_ok=True)
-        run(*OU3D, "sample", "--size", size, "--seed", 7, "--overwrite", cwd=folder / str(size))
-    return [folder / str(size) for size in SIZES]
+def towns(folder: Path) -> dict[int, Path]:
+    for size in TOWNS:
+        (folder / str(size)).mkdir()
+        run(*OU3D, "sample", "--size", size, "--seed", 7, cwd=folder / str(size))
+    return {size: folder / str(size) for size in TOWNS}
 
 
 def commands(folder: Path, window: float) -> None:
-    def floor(kind: str | list[str] | None, town: Path) -> float | str:
-        if kind == "windows":
-            plan = dict(line.split(None, 1) for line in output("segment", town / "town.laz", "--dry-run").splitlines())
-            return int(plan["windows"].replace(",", "")) * window
-        if isinstance(kind, list):
-            return run(sys.executable, "-c", BARE_COPY, *kind, cwd=town).seconds
-        rewritten = ["copied.laz"] * (kind == "rewrite")
-        return run(sys.executable, "-c", BARE_LAZ, "town.laz", *rewritten, cwd=town).seconds if kind else "-"
+    def floor(step: str, town: Path) -> float:
+        if step != "windows":
+            return run(*FLOOR, *step.split(), cwd=town).seconds
+        plan = dict(
+            line.split(None, 1) for line in output(*OU3D, "segment", town / "town.laz", "--dry-run").splitlines()
+        )
+        return int(plan["windows"].replace(",", "")) * window
 
-    small, large = towns(folder)
+    places = towns(folder)
+    for size, town in places.items():
+        run(*OU3D, "render", "town.laz", "--preset", "paper", "--grid", TOWNS[size], "-o", "orbits.h5", cwd=town)
+        run(sys.executable, HERE / "write_photos.py", "orbits.h5", "colmap", cwd=town)
     header("Command", "Small, s", "Large, s", "Ratio", "Large, GB", "Floor for large, s")
-    steps = [((*command, "--overwrite"), kind) for command, kind in COMMANDS] + [(each, "read") for each in REPORTS]
-    for command, kind in steps:
-        first, second = (run(*OU3D, *command, cwd=town) for town in (small, large))
-        name = " ".join(str(part) for part in command[:2] + command[3:4] * (command[0] == "export"))
-        row(f"`{name}`", first.seconds, second.seconds, second.seconds / first.seconds, second[1], floor(kind, large))
+    for command, step in COMMANDS.items():
+        small, large = (
+            run(*OU3D, *shlex.split(command.format(size=size)), cwd=town, serves=command.startswith("view"))
+            for size, town in places.items()
+        )
+        name = re.sub(" --.*", "", command)
+        row(f"`{name}`", small.seconds, large.seconds, large.seconds / small.seconds, large[1], floor(step, town))
 
 
 def formats(folder: Path, window: float) -> None:
-    small, large = towns(folder)
-    for town in (small, large):
-        run(sys.executable, Path(__file__).with_name("write_formats.py").resolve(), "town.laz", cwd=town)
-        run(*OU3D, "segment", "town.laz", *WORDS, "--features", ".", "--overwrite", cwd=town)
+    places = towns(folder).values()
+    for town in places:
+        run(sys.executable, HERE / "write_formats.py", "town.laz", cwd=town)
+        run(*OU3D, "segment", "town.laz", *WORDS, "--features", ".", cwd=town)
     header("Format", "Small, s", "Large, s", "Large, GB", "Copying the large, s")
-    reading = [(f"read .{suffix}", ("info", f"town.{suffix}"), f"town.{suffix}") for suffix in FORMATS]
-    writing = [
-        (
-            f"`query` to .{suffix}",
-            ("query", "town.features.h5", *WORDS, "-o", f"out.{suffix}", "--overwrite"),
-            f"out.{suffix}",
-        )
-        for suffix in FORMATS[:4]
-    ]
-    for name, command, file in reading + writing:
-        first, second = (run(*OU3D, *command, cwd=town) for town in (small, large))
-        row(name, first.seconds, second.seconds, second[1], run(sys.executable, "-c", BARE_COPY, file, cwd=large)[0])
+    reading = [(f"read .{suffix}", ["info", f"town.{suffix}"]) for suffix in FORMATS]
+    writing = [(f"`query` to .{end}", ["query", "town.features.h5", *WORDS, "-o", f"out.{end}"]) for end in FORMATS[:4]]
+    for name, command in reading + writing:
+        small, large = (run(*OU3D, *command, cwd=town) for town in places)
+        row(name, small.seconds, large.seconds, large.gigabytes, run(*FLOOR, "copy", command[-1], cwd=town).seconds)
 
 
 if __name__ == "__main__":
-    unit = window_seconds()
+    unit = float(output(*FLOOR, "window"))
     print(f"W = {1000 * unit:.0f} ms")
-    with tempfile.TemporaryDirectory() as scratch:
+    with tempfile.TemporaryDirectory() as cache:
+        os.environ["OU3D_CACHE"] = cache  # so that what is cached is the same in every run
+        run(*OU3D, "models", "--fetch", *WORDS)
         for part in sys.argv[1:] or ("targets", "commands", "formats"):
-            {"targets": targets, "commands": commands, "formats": formats}[part](Path(scratch), unit)
+            with tempfile.TemporaryDirectory() as scratch:
+                {"targets": targets, "commands": commands, "formats": formats}[part](Path(scratch), unit)
