@@ -65,6 +65,13 @@ def test_a_header_that_promises_too_much(tmp_path, suffix, promised):
     refusal(clouds.read_cloud, path)
 
 
+def test_a_scale_of_zero(tmp_path):
+    data = bytearray((path := good(tmp_path / "a.las")).read_bytes())
+    struct.pack_into("<d", data, 147, 0)
+    path.write_bytes(data)
+    assert "scale" in refusal(clouds.read_cloud, path)
+
+
 def test_a_wild_size_never_reaches_the_decoder(tmp_path):
     data = bytearray((path := good(tmp_path / "a.laz")).read_bytes())
     (points_at,), (point_size,) = struct.unpack_from("<I", data, 96), struct.unpack_from("<H", data, 105)

@@ -133,3 +133,16 @@ def test_a_conversion_names_what_it_drops(tmp_path, caplog):
     clouds.write_labelled(source, target := tmp_path / "out.ply", Labels(np.zeros(COUNT), np.zeros(COUNT), ()))
     assert "serial" in caplog.text
     assert set(clouds.describe(source)["fields"]) - set(clouds.describe(target)["fields"]) == {"serial"}
+
+
+@pytest.mark.parametrize("decimals", [2, 3, 4])
+def test_coordinates_are_spelt_as_the_decimals_that_they_are(tmp_path, decimals):
+    las = random_las()
+    las.header.scales, las.header.offsets = [10.0**-decimals] * 3, [563_000, 6_449_000, 0]
+    las.write(source := tmp_path / "in.las")
+    labels = Labels(np.ones(COUNT, np.uint16), np.full(COUNT, 0.1, np.float32), ("a",))
+    clouds.write_labelled(source, tmp_path / "out.csv", labels)
+    rows = [line.split(",") for line in (tmp_path / "out.csv").read_text().splitlines()[1 : COUNT + 1]]
+    assert max(len(cell.partition(".")[2]) for row in rows for cell in row[:3]) == decimals
+    assert np.abs(np.array([row[:3] for row in rows], float) - laspy.read(source).xyz).max() < 1e-7
+    assert {row[-1] for row in rows} == {"0.1"}

@@ -58,9 +58,10 @@ def standard_fields(layout: Layout, points: np.ndarray) -> laspy.PackedPointReco
 
 def _table(layout: Layout, points: np.ndarray) -> Table:
     record, header = standard_fields(layout, points), layout.header
+    # Dividing by 100 gives the nearest float to a decimal. Multiplying by 0.01 would give text such as 9.3200000001.
     table = {
-        axis.lower(): record[axis] * scale + offset
-        for axis, scale, offset in zip("XYZ", header["scales"], header["offsets"], strict=True)
+        axis.lower(): (record[axis] + offset * steps) / steps
+        for axis, steps, offset in zip("XYZ", 1 / header["scales"], header["offsets"], strict=True)
     }
     table |= {name: np.asarray(record[name]) for name in list(record.point_format.dimension_names)[3:]}
     start = record.point_format.size

@@ -76,6 +76,8 @@ class Layout:
             size = path.stat().st_size
             if not defined <= header["size"] <= header["points_at"] <= size:
                 raise ValueError("it ends before its points begin")
+            if not header["scales"].all():
+                raise ValueError("a scale in its header is 0")
             records = _walk(file, RECORD, header["size"], header["records"], header["points_at"])
             at, count = header["extended_at"], header["extended_records"]
             if not count and 0 < header["waveforms_at"] < size:  # LAS 1.3 has room for this one extended record

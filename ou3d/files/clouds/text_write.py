@@ -38,7 +38,10 @@ def _write(source: Source, target: Path, dialect: Dialect) -> None:
 
 
 def _cells(column: np.ndarray, dialect: Dialect) -> list:
-    if column.dtype.kind != "f":
+    """Most columns repeat a few values, so each is spelt once."""
+    if column.dtype.kind not in "iuf":
         return column.tolist()
-    cells = column.astype(str).tolist()  # the fewest digits that read back as the same number
-    return cells if dialect.decimal == "." else [cell.replace(".", dialect.decimal) for cell in cells]
+    values, which = np.unique(column, return_inverse=True)
+    # Both give the fewest digits that read back as the same number; Python is faster, but has only doubles.
+    cells = map(repr, values.tolist()) if column.itemsize == 8 else values.astype(str).tolist()
+    return np.array([cell.replace(".", dialect.decimal) for cell in cells], object)[which].tolist()
