@@ -1,6 +1,8 @@
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -8,6 +10,9 @@ from ou3d.settings import Computing, Preparing, Reading, Writing
 
 from .jobs import Job, input_paths, run_each, stage_job
 from .options import inputs
+
+if TYPE_CHECKING:
+    from ou3d.files.layouts import Features, Scene
 
 
 def run(
@@ -26,21 +31,26 @@ def run(
     Example:
       ou3d embed tile.laz --network student.h5 | ou3d query - --classes "ground,tree,building" -o labelled.laz
     """
-    from ou3d.core.devices import pick_device
+    from ou3d.core.background import in_background
     from ou3d.files.clouds import CLOUD_SUFFIXES
     from ou3d.files.stage import Stage, StageWriter
-    from ou3d.openurban3d.embed import embed
     from ou3d.scenes import SceneSource, write_features
-    from ou3d.training.student import Student
 
-    student, link = Student.read(network, pick_device(computing.device)), Stage(network).link
+    def load() -> "Callable[[Scene], Features]":
+        from ou3d.core.devices import pick_device
+        from ou3d.openurban3d.embed import embed
+        from ou3d.training.student import Student
+
+        return partial(embed, student=Student.read(network, pick_device(computing.device)))
+
+    link, loading = Stage.holding(network, "network").link, in_background(load)
 
     def plan(path: Path) -> Job:
         source = SceneSource(path, reading, preparing)
 
         def fill(writer: StageWriter) -> None:
             scene = source.load()
-            write_features(writer, scene, embed(scene, student))
+            write_features(writer, scene, loading.result()(scene))
 
         recipe = source.recipe("features")
         return stage_job(replace(recipe, parents=(*recipe.parents, link)), fill)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import typer
 
-from ou3d.core.errors import UserError
+from ou3d.core.errors import UserError, require_file
 from ou3d.files.atomic import check_target
 from ou3d.settings import Writing
 
@@ -46,7 +46,7 @@ def input_paths(given: Sequence[str], suffixes: Sequence[str] = ()) -> list[Path
             else:
                 paths.append(path)
     if not any(path.exists() for path in paths):
-        raise UserError(f"{paths[0]} does not exist; check the path")
+        require_file(paths[0])
     return paths
 
 

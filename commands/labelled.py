@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from ou3d.core.errors import UserError
-from ou3d.files.clouds import OUTPUT_SUFFIXES, check_writable, read_recipe, write_labelled
+from ou3d.files.clouds import check_writable, labelled_suffix, read_recipe, write_labelled
 from ou3d.files.layouts import PointLabels
 from ou3d.files.provenance import CloudLink
 from ou3d.files.stage import Recipe, StageWriter, is_stage
@@ -30,7 +30,7 @@ def labelled_job(
         labels = recoder(label(target), cloud.path, cloud.reading, recipe)
         write_labelled(cloud.path, target, labels, cloud.reading)
 
-    suffix = cloud.path.suffix if cloud.path.suffix.lower() in OUTPUT_SUFFIXES else ".laz"
+    suffix = labelled_suffix(cloud.path)
     return Job(
         name=f"{cloud.stem}.labelled{suffix}",
         name_in_folder=cloud.stem + suffix,

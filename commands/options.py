@@ -1,4 +1,4 @@
-"""Options are defined once, in ou3d/settings.py. A command names the groups that it takes."""
+"""Options are defined once, in ou3d/settings. A command names the groups that it takes."""
 
 import dataclasses
 import functools

@@ -26,7 +26,7 @@ def run(
         Path | None, typer.Option(help="Discovered classes from `cluster` or `train`, in place of words.")
     ] = None,
     level: Annotated[
-        int | None, typer.Option(help="With --prototypes: one of their levels, as its number of classes.", min=1)
+        int | None, typer.Option(help="With --prototypes: the number of classes to merge them into.", min=1)
     ] = None,
     cloud: Annotated[Path | None, typer.Option(help="Where the original cloud is, if it has moved.")] = None,
     model: Annotated[str | None, typer.Option(help="Where the features' encoder is, if it has moved.")] = None,

@@ -1,4 +1,3 @@
-import shutil
 import sys
 from dataclasses import replace
 from pathlib import Path
@@ -55,59 +54,42 @@ def run(
     from ou3d.labelling import Recoder
     from ou3d.openurban3d.labeller import Labeller
     from ou3d.scenes import SceneSource, scene_kind
-    from ou3d.segmenter import Segmenter, TiledRun
-    from ou3d.tiling.sites import find_sites, needs_tiles
+    from ou3d.segmenter import Segmenter
+    from ou3d.surveys import Surveys
+    from ou3d.tiling.sites import find_sites
 
     from .labelled import labelled_job
 
     paths, own = _share(input_paths(clouds, CLOUD_SUFFIXES), shard)
     if dry_run:
-        return _print_estimate(find_sites(paths, reading, tiling.mosaic), preparing, planning, tiling)
+        _print_estimate(find_sites(paths, reading, tiling.mosaic), preparing, planning, tiling)
+        return
     labeller = Labeller(wording, querying, blending, computing, scene_kind=scene_kind(paths, preparing))
     segmenter = Segmenter(labeller, planning, masking, fusing, computing, writing.overwrite)
     recoder = Recoder(labeller.scheme, recoding)
-    wanted = set(own)
-    sites = [site for site in find_sites(paths, reading, tiling.mosaic) if not wanted.isdisjoint(site.files)]
-    tiled = [TiledRun(site, wanted, preparing, tiling) for site in sites if needs_tiles(site, tiling)]
-    run_of, spilled = {path: each for each in tiled for path in each.wanted}, set()
+    surveys = Surveys(segmenter, find_sites(paths, reading, tiling.mosaic), set(own), preparing, tiling, features)
     several = len(paths) > 1 or any(Path(name).is_dir() for name in clouds)
 
     def plan(path: Path) -> Job:
-        source, tiles = SceneSource(path, reading, preparing), run_of.get(path)
+        source = SceneSource(path, reading, preparing)
         if source.stage:
             source.cloud.locate()
-        made_from = tiles.recipe if tiles else source.recipe("scene")
-        recipe = digest(made_from.fingerprint, source.cloud, segmenter.recipe, recoding)
 
-        def spill(target: Path) -> Path:
-            assert tiles
-            place = target.resolve().parent if several else target.resolve()
-            return (scratch or target.parent) / f".ou3d-{digest(tiles.name, segmenter.recipe, place)[:12]}"
-
-        def label(target: Path) -> "PointLabels":
-            if tiles:
-                folder = features / f"tiles-{tiles.name}" if features else spill(target)
-                labels = tiles.labels(path, segmenter, folder, keep=bool(features))
-            else:
-                labels = segmenter(source, features)
+        def label(_: Path) -> "PointLabels":
+            labels = surveys.labels(source)
             if not is_stage(path):  # a tile's margin would be counted too
                 _print_counts(labels, recoder.scheme.names)
             return labels
 
         def enter(target: Path) -> None:
-            spilled.update([spill(target)] if tiles else [])
+            surveys.spill(source, scratch or target.parent, target.parent if several else target)
 
+        recipe = digest(surveys.recipe(source), recoding)
         job = labelled_job(source.cloud, recipe, recoder, label, [path], segmenter.recipe)
         return replace(_previewed(job, preview, several, writing, reading) if preview else job, enter=enter)
 
-    try:
+    with surveys:
         run_each(own, writing, plan, several)
-    except (SystemExit, KeyboardInterrupt):
-        spilled.clear()  # pre-empted: the next run picks up the finished tiles
-        raise
-    finally:
-        for folder in spilled:
-            shutil.rmtree(folder, ignore_errors=True)
 
 
 def _share(paths: list[Path], shard: str | None) -> tuple[list[Path], list[Path]]:

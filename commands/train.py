@@ -10,7 +10,6 @@ from ou3d.settings import Computing, Preparing, Reading, Writing
 from ou3d.settings.langtail import Clustering, Learning
 from ou3d.settings.training import Resuming
 
-from .distill import run_training
 from .jobs import input_paths
 from .options import inputs
 
@@ -19,7 +18,7 @@ if TYPE_CHECKING:
 
     from ou3d.training.checkpoints import Checkpoints
 
-    from .distill import Fill
+    from .training import Fill
 
 
 def run(
@@ -48,6 +47,8 @@ def run(
     from ou3d.files.clouds import CLOUD_SUFFIXES
     from ou3d.files.stage import Recipe, Stage, StageWriter, create_stage, options_of
     from ou3d.scenes import SceneSource
+
+    from .training import run_training
 
     if not bank and learning.entity_weight:
         raise UserError("the entity loss needs a bank; give one with --bank, or turn it off with --entity-weight 0")

@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from ou3d.core.errors import UserError
+from ou3d.core.errors import UserError, no_usable_point
 from ou3d.core.hub import Space
 from ou3d.files.clouds import read_cloud, to_metres
 from ou3d.files.layouts import Features, Scene
@@ -27,7 +27,7 @@ def read_scene(path: Path, reading: Reading, preparing: Preparing) -> Scene:
     points = Points.of(cloud, to_metres(cloud, reading))
     del cloud
     if not points.usable.any():
-        raise UserError(f"{path} has no usable point: all are NaN, withheld or noise; check how it was exported")
+        raise no_usable_point(path)
     scene = prepare(points, measure_survey(points, preparing.scene))
     if preparing.scene == "aerial" and scene.xyz[:, :2].max() < 20:
         logging.getLogger(__name__).warning(f"{path} is under 20 m across; if it is a room, give --scene indoor")

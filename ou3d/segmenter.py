@@ -1,25 +1,18 @@
-"""Clouds in, labels out: the whole chain, with the models loaded once and large surveys taken a tile at a time."""
+"""Clouds in, labels out: the whole chain, for one scene at a time, with the models loaded once."""
 
-from collections.abc import Collection
-from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ou3d.core.background import in_background
 from ou3d.core.errors import UserError
 from ou3d.core.hub import Space
-from ou3d.core.progress import track
 from ou3d.files.layouts import PointLabels
-from ou3d.files.layouts.tiles import Manifest
 from ou3d.files.provenance import digest
-from ou3d.files.stage import Recipe, Stage, create_stage, is_made_by
+from ou3d.files.stage import create_stage, is_made_by
 from ou3d.openurban3d.labeller import Labeller
 from ou3d.scenes import SceneSource, scene_kind, write_features
-from ou3d.settings import Computing, Fusing, Masking, Planning, Preparing
-from ou3d.settings.tiling import Tiling
-from ou3d.tiling.cut import MANIFEST, cut, manifest_recipe, tile_path
-from ou3d.tiling.merge import gather, write_tile_labels
-from ou3d.tiling.sites import Site
+from ou3d.settings import Computing, Fusing, Masking, Planning
 
 if TYPE_CHECKING:
     from ou3d.openurban3d.extractor import FeatureExtractor
@@ -48,13 +41,10 @@ class Segmenter:
             return self.labeller(SceneSource(kept))
         if kept and kept.exists() and (not self.overwrite or kept.samefile(source.path)):
             raise UserError(f"{kept} was made from other inputs or options; give another --features, or --overwrite")
-        space = Space.of(self.settings[1].model)
-        with ThreadPoolExecutor(1) as background:  # geometry leaves a core free, on which the models can load
-            loading = background.submit(
-                lambda: (self.labeller.question(space, scene_kind([source.path], source.preparing)), self._extract)
-            )
-            scene = source.load()
-            loading.result()
+        space, kind = Space.of(self.settings[1].model), scene_kind([source.path], source.preparing)
+        loading = in_background(lambda: (self.labeller.question(space, kind), self._extract))
+        scene = source.load()
+        loading.result()
         features = self._extract(scene)
         if kept:
             kept.parent.mkdir(parents=True, exist_ok=True)
@@ -67,29 +57,3 @@ class Segmenter:
         from ou3d.openurban3d.extractor import FeatureExtractor
 
         return FeatureExtractor(*self.settings, self.computing)
-
-
-class TiledRun:
-    """One site's tiles and their labels, in a folder that a killed run picks up again."""
-
-    def __init__(self, site: Site, wanted: Collection[Path], preparing: Preparing, tiling: Tiling) -> None:
-        self.site, self.wanted = site, [path for path in site.files if path in wanted]
-        self.recipe = manifest_recipe([site], preparing, tiling)
-        # Tasks that share a site want different files, so each has a folder of its own.
-        self.name = digest(self.recipe.fingerprint, [site.files.index(path) for path in self.wanted])[:12]
-
-    def labels(self, cloud: Path, segmenter: Segmenter, folder: Path, keep: bool) -> PointLabels:
-        folder.mkdir(parents=True, exist_ok=True)
-        if not is_made_by(folder / MANIFEST, self.recipe):
-            cut([self.site], self.recipe, folder, self.wanted)
-        manifest, file = Stage(folder / MANIFEST).read("manifest", Manifest), self.site.files.index(cloud)
-        tiles, done = manifest.holds[manifest.holds[:, 1] == file, 0], []
-        for number in track(tiles, "tiles", len(tiles)):
-            source = SceneSource(tile_path(folder, number))
-            recipe = Recipe("labels", source.cloud, (), {"question": segmenter.recipe})
-            done.append(folder / recipe.default_name)
-            if not is_made_by(done[-1], recipe):
-                labels = segmenter(source, folder if keep else None)
-                with create_stage(done[-1], recipe) as writer:
-                    write_tile_labels(writer, source.path, labels, segmenter.labeller.scheme, segmenter.recipe)
-        return gather(done, file, int(manifest.counts[file]), folder)

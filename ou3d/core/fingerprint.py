@@ -3,15 +3,14 @@
 import hashlib
 from pathlib import Path
 
-from ou3d.core.errors import UserError
+from ou3d.core.errors import require_file
 
 BLOCK = 65536
 
 
 def fingerprint(path: Path, blocks: int = 512) -> str:
     """A hash of a file's size and content: all of it if it fits in `blocks`, else as many evenly spread."""
-    if not path.is_file():
-        raise UserError(f"{path} {'is not a file' if path.exists() else 'does not exist'}; check the path")
+    require_file(path)
     size = path.stat().st_size
     hashed = hashlib.sha256(str(size).encode())
     with path.open("rb") as file:

@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +14,7 @@ from ou3d.core.hub import Space, cache_folder
 from ou3d.core.progress import track
 from ou3d.core.vectors import unit
 from ou3d.encoders import family
-from ou3d.files.atomic import atomic
+from ou3d.files.atomic import try_to_keep
 
 TEMPLATES = ("{}", "a photo of {}.", "an aerial view of {}.")
 
@@ -34,10 +34,7 @@ class Phrases:
         for phrase in track(new, "phrases", len(new)):
             # One phrase a batch: in bf16, its company would change its last digits, and so a few labels.
             self.known[phrase] = unit(unit(self._encode([template.format(phrase) for template in TEMPLATES])).mean(0))
-            with suppress(OSError, UserError):  # a read-only home costs only time
-                self._path(phrase).parent.mkdir(parents=True, exist_ok=True)
-                with atomic(self._path(phrase)) as partial:
-                    np.save(partial, self.known[phrase])
+            try_to_keep(self._path(phrase), partial(np.save, arr=self.known[phrase]))
         return np.stack([self.known[phrase] for phrase in phrases])
 
     def load(self) -> None:

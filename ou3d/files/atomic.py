@@ -3,8 +3,8 @@
 import glob
 import secrets
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from ou3d.core.errors import UserError, first_line
@@ -27,6 +27,14 @@ def atomic(path: Path) -> Iterator[Path]:
         raise UserError(f"{path} could not be written ({cause}); free some space, or write elsewhere") from error
     finally:
         partial.unlink(missing_ok=True)
+
+
+def try_to_keep(path: Path, write: Callable[[Path], object]) -> None:
+    """Write a file of a cache. A read-only home costs only time."""
+    with suppress(OSError, UserError):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with atomic(path) as partial:
+            write(partial)
 
 
 def check_target(path: Path) -> None:

@@ -1,4 +1,4 @@
-"""Stage files: HDF5 that records what it is and what it was made from. layouts.py says what each kind holds."""
+"""Stage files: HDF5 that records what it is and what it was made from. layouts/ says what each kind holds."""
 
 import io
 import json
@@ -11,7 +11,7 @@ from typing import Any
 
 import h5py
 
-from ou3d.core.errors import UserError, first_line
+from ou3d.core.errors import UserError, first_line, require_file
 from ou3d.files import records
 from ou3d.files.atomic import atomic
 from ou3d.files.provenance import CloudLink, Link, digest
@@ -60,8 +60,7 @@ class Stage:
     def __init__(self, path: Path, *kinds: str) -> None:
         self.path = path
         wanted = " or ".join(f"a {kind} file from `ou3d {MADE_BY.get(kind, kind)}`" for kind in kinds)
-        if not path.is_file():
-            raise UserError(f"{path} {'is not a file' if path.exists() else 'does not exist'}; check the path")
+        require_file(path)
         if not h5py.is_hdf5(path):
             raise UserError(f"{path} is not an HDF5 file; give {wanted or 'one that ou3d wrote'}")
         with self._open() as file:
@@ -81,6 +80,12 @@ class Stage:
         )
         self.link = Link(path, header["fingerprint"])
         self.summary: dict[str, Any] = json.loads(header["summary"])
+
+    @classmethod
+    def holding(cls, path: Path, kind: str) -> "Stage":
+        """A file of this kind, or of another that has such a record too."""
+        stage = cls(path)
+        return stage if kind in stage.names else cls(path, kind)  # which says what is wrong with it
 
     @property
     def cloud(self) -> CloudLink:

@@ -7,6 +7,7 @@ import numpy as np
 from pyproj import CRS, Transformer
 
 from ou3d.files.clouds import Cloud, metre_converter, read_chunks
+from ou3d.files.clouds.metres import z_up
 from ou3d.geometry.points import Points
 from ou3d.gis.inputs import Inputs
 from ou3d.settings import Reading
@@ -63,7 +64,7 @@ def _usual_cell(chunks: Iterable[Cloud], to_metres: Callable[[np.ndarray], np.nd
 def on_a_map(cloud: Cloud) -> Cloud:
     """The cloud with X and Y across the ground, which they are not if Y is up or the origin is the Earth's centre."""
     if cloud.up == "y":
-        cloud = replace(cloud, xyz=cloud.xyz[:, [0, 2, 1]] * (1, -1, 1), up="z")
+        cloud = replace(cloud, xyz=z_up(cloud.xyz, cloud.up), up="z")
     if cloud.crs and cloud.crs.is_geocentric:
         xyz = np.column_stack(Transformer.from_crs(cloud.crs, 4979, always_xy=True).transform(*cloud.xyz.T))
         cloud = replace(cloud, xyz=xyz, crs=CRS(4979), unit="degree", vertical_unit="metre")

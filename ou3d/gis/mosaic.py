@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from scipy import ndimage
 
-from ou3d.core.errors import UserError
+from ou3d.core.errors import no_usable_point
 from ou3d.core.progress import track
 from ou3d.geometry.groups import group_cells, group_max, group_members
 from ou3d.geometry.points import Points
@@ -65,7 +65,7 @@ class Mosaic:
                     at = np.floor(cloud.xyz[kept, :2] / grid.step + 1e-6).astype(np.int64)
                     self._add(at, points.xyz[kept, 2], labels.label[kept], labels.score[kept])
         if not self.blocks:
-            raise UserError("there is no usable point: all are NaN, withheld or noise; check how they were exported")
+            raise no_usable_point(inputs.largest)
 
     def windows(self, margin: int) -> Iterator[Window]:
         for block in track(sorted(self.blocks), "blocks", len(self.blocks)):

@@ -12,12 +12,12 @@ from ou3d.core.hub import Space
 from ou3d.core.progress import track
 from ou3d.core.vectors import unit
 from ou3d.encoders.phrases import Phrases
-from ou3d.files.layouts import Features, Scene, View
+from ou3d.files.layouts import PARTS, Features, Scene, View
 from ou3d.files.layouts.langtail import Bank, EntityMasks
 from ou3d.files.stage import Stage, StageWriter
 from ou3d.langtail.cluster import masks_name
 from ou3d.langtail.entities import Lister, choose_pictures, spread, vocabulary
-from ou3d.langtail.superpoints import PARTS, mean_features
+from ou3d.langtail.superpoints import mean_features
 from ou3d.language.scheme import MOST_CLASSES, Class, Scheme, plain_name, typed_scheme
 from ou3d.openurban3d.backproject import backproject
 from ou3d.openurban3d.embed import embed

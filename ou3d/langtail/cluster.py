@@ -10,12 +10,12 @@ import numpy as np
 from ou3d.core.errors import UserError
 from ou3d.core.hub import Space
 from ou3d.core.progress import track
-from ou3d.files.layouts import Features, Scene
+from ou3d.files.layouts import PARTS, Features, Scene
 from ou3d.files.layouts.langtail import Bank, EntityMasks, Prototypes
 from ou3d.files.provenance import CloudLink
 from ou3d.files.stage import Stage, StageWriter
 from ou3d.langtail.prototypes import discover, pseudo_labels, require_enough
-from ou3d.langtail.superpoints import PARTS, describe, sample_superpoints
+from ou3d.langtail.superpoints import describe, sample_superpoints
 from ou3d.scenes import common_space
 from ou3d.settings.langtail import Clustering
 

@@ -12,13 +12,13 @@ import numpy as np
 import torch
 from PIL import Image
 
-from ou3d.core.errors import UserError
 from ou3d.core.hub import Space, cache_folder, load_pretrained, model_folder
-from ou3d.files.atomic import atomic
+from ou3d.files.atomic import try_to_keep
 from ou3d.files.layouts import View
+from ou3d.language.plurals import singular
 
-# Asked for a list, a small model counts or rambles. Given the start of its answer, it names what it sees.
-PROMPT, OPENING = "Describe this image.", " In this image we can see"
+# Asked for a list, a small model counts or rambles. Given the start of one, it names what it sees.
+PROMPT, OPENING = "Describe this image.", " In this image we can see many things, such as"
 LONGEST_ANSWER = 24  # tokens; after these a small model only repeats itself
 CROP = 448  # pixels on a side
 LONGEST_PHRASE = 3  # words; anything longer is a sentence
@@ -30,7 +30,7 @@ FILLERS = re.compile(
 # Talk about the picture, which names nothing in the scene.
 CHATTER = re.compile(
     r"\b(?:image|picture|photo|photograph|view|scene|object|thing|item|background|foreground|colou?r|pixel|sky|shadow"
-    r"|map|top|bottom|left|right|middle|cent(?:er|re)|side|this|that|it|i|we|is|are|no|none|nothing|list|comma)s?\b"
+    r"|cloud|text|map|top|bottom|left|right|middle|cent(?:er|re)|side|this|that|it|i|we|is|are|no|none|nothing|list|comma)s?\b"
 )
 
 
@@ -47,10 +47,7 @@ class Lister:
         with suppress(OSError):
             return path.read_text("utf-8")
         answer = self._ask(Image.fromarray(picture))
-        with suppress(OSError, UserError):  # a read-only home costs only time
-            self.folder.mkdir(parents=True, exist_ok=True)
-            with atomic(path) as partial:
-                partial.write_text(answer, "utf-8")
+        try_to_keep(path, lambda partial: partial.write_text(answer, "utf-8"))
         return answer
 
     @cached_property
@@ -99,17 +96,10 @@ def clean(answer: str) -> list[str]:
     for part in SEPARATORS.split(FILLERS.sub(" ", answer.lower())):
         words = re.findall(r"[^\W\d_]+", part)
         if 0 < len(words) <= LONGEST_PHRASE and len(words[-1]) > 2 and not CHATTER.search(" ".join(words)):
-            phrases.append(" ".join([*words[:-1], _singular(words[-1])]))
+            phrases.append(singular(" ".join(words)))
     return list(dict.fromkeys(phrases))
 
 
 def vocabulary(answers: Iterable[str]) -> list[str]:
     """Every phrase once, the most often mentioned first."""
     return [phrase for phrase, _ in Counter(phrase for answer in answers for phrase in clean(answer)).most_common()]
-
-
-def _singular(word: str) -> str:
-    for plural, singular in ((r"(?<=..)ies$", "y"), (r"(?<=[eao][la])ves$", "f"), (r"(ch|sh|ss|x|^bus)es$", r"\1")):
-        if re.search(plural, word):
-            return re.sub(plural, singular, word)
-    return re.sub(r"(?<![sui])s$", "", word)

@@ -9,13 +9,13 @@ import numpy as np
 from ou3d.core.devices import pick_device
 from ou3d.core.errors import UserError
 from ou3d.core.vectors import softmax, unit
-from ou3d.files.layouts import Features, PointLabels, Scene
+from ou3d.files.layouts import GRAINS, Features, PointLabels, Scene
 from ou3d.files.layouts.langtail import Prototypes
 from ou3d.files.provenance import digest
 from ou3d.files.stage import Stage
 from ou3d.langtail.kmeans import group_sums
 from ou3d.langtail.prototypes import closeness, merge
-from ou3d.langtail.superpoints import CUES, GRAINS, grain_cues
+from ou3d.langtail.superpoints import CUES, grain_cues
 from ou3d.language.scheme import LONGEST_PHRASE, Class, Scheme
 from ou3d.openurban3d.query import Answer, pooling
 from ou3d.scenes import SceneSource, common_space
@@ -59,7 +59,7 @@ class Discovered:
 
     def label(self, scene: Scene, features: Features) -> PointLabels:
         """The nearest prototype of each grain; without priors, of each point's own feature."""
-        if priors := self.querying.priors and self.querying.preset != "paper":
+        if priors := self.querying.with_priors:
             place_of_voxel, cues = scene.superpoints[GRAINS], grain_cues(scene)
             weights = pooling(place_of_voxel, features) @ features.weights
         else:

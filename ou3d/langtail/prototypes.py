@@ -75,7 +75,7 @@ def merge(prototypes: Prototypes, classes: int) -> np.ndarray:
 
     cost = np.stack([costs(i) for i in range(len(centre))])
     for _ in range(len(centre) - classes):
-        i, j = divmod(cost.argmin(), len(centre))
+        i, j = divmod(int(cost.argmin()), len(centre))
         centre[i] = np.average(centre[[i, j]], axis=0, weights=size[[i, j]])
         size[i], size[j], owner[owner == j] = size[i] + size[j], 0, i
         cost[i] = cost[:, i] = costs(i)

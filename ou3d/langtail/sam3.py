@@ -51,8 +51,6 @@ def lift(
     """Each voxel's phrase, or -1: the one with the most confidence over the views that pass the depth test."""
     project, votes = Projector(scene, device), sparse.csr_array((len(scene.xyz), phrases), dtype=np.float32)
     for view, phrase, confidence in masked:
-        projected = project(view.camera)
-        visible = projected.visible(torch.from_numpy(view.depth).to(device))
-        voxel, pixel = (values[visible].cpu().numpy() for values in (projected.point, projected.pixel))
+        voxel, pixel, _ = project.seen_in(view)
         votes += sparse.csr_array((confidence.ravel()[pixel], (voxel, phrase.ravel()[pixel])), votes.shape)
     return np.where(votes.sum(axis=1) > 0, votes.argmax(axis=1), -1)

@@ -1,4 +1,4 @@
-"""What is clustered: a superpoint's mean feature, and a few cues from its geometry."""
+"""What is clustered: a part's mean feature, and a few cues from its geometry. What is labelled is a grain."""
 
 from collections.abc import Iterable
 
@@ -6,12 +6,11 @@ import numpy as np
 from scipy.special import expit
 
 from ou3d.core.vectors import unit
-from ou3d.files.layouts import Features, Scene
+from ou3d.files.layouts import GRAINS, PARTS, Features, Scene
 from ou3d.geometry.groups import group_mean
 from ou3d.openurban3d.query import pooling
 from ou3d.settings.langtail import MOST_SUPERPOINTS
 
-GRAINS, PARTS = 0, 1  # levels of a scene's superpoints: the first is labelled, the second clustered
 CUES = 5
 
 

@@ -10,13 +10,12 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from ou3d.core.errors import UserError
-from ou3d.files.layouts import Scene
+from ou3d.files.layouts import PARTS, Scene
 from ou3d.files.layouts.langtail import Prototypes
 from ou3d.files.provenance import digest
 from ou3d.files.stage import Stage
 from ou3d.langtail.cluster import BankFile, cluster, named
 from ou3d.langtail.prototypes import require_enough
-from ou3d.langtail.superpoints import PARTS
 from ou3d.openurban3d.embed import embed
 from ou3d.settings.langtail import Clustering, Learning
 from ou3d.training.checkpoints import Checkpoints
@@ -84,9 +83,7 @@ class LangTailLoss(Objective):
             }
 
     def forward(self, crops: list[Crop], narrow: list[Tensor], random: np.random.Generator) -> Tensor:
-        def tensor(array: np.ndarray) -> Tensor:
-            return torch.from_numpy(array).to(self.student.device)
-
+        tensor = self.student.tensor
         rows, labels, entities = [], [], []
         for crop, vectors in zip(crops, narrow, strict=True):
             chosen = random.permutation(len(crop.voxels))[:POINTS]

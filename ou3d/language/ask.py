@@ -11,6 +11,7 @@ import numpy as np
 from ou3d.core.devices import pick_device
 from ou3d.core.errors import UserError
 from ou3d.language.knowledge import Concept, read_concepts
+from ou3d.language.plurals import singular
 from ou3d.settings import DEFAULT_ASK_MODEL, Wording
 
 Chat = list[dict[str, str]]
@@ -31,7 +32,6 @@ GRAMMAR = re.compile(
     r"[^\w\s-]|\b(?:an?|the|all|any|every|and|or|of|in|on|at|to|for|from|with|near|where|what|which|that|it|is|are|am|"
     r"can|could|do|does|i|me|my|we|you|please)\b(?!-)"
 )
-PLURALS = ((r"(\w\w)ies$", r"\1y"), (r"(ch|sh|ss|x|\bbus)es$", r"\1"), (r"(\w[^sui\W])s$", r"\1"))
 JOINTS = re.compile(r"(?i)(?:,? (?:and|or) |[,;]+)(?! ?please\b)")
 
 ECHO = 3.0  # nats against a phrase from the request, as the model likes to repeat what it reads
@@ -81,14 +81,7 @@ def own_phrases(request: str) -> list[str]:
     """Runs of up to three words that may be a noun phrase, in the singular."""
     runs = [part.split() for part in GRAMMAR.split(request.lower())]
     spans = [words[i : i + n] for words in runs for n in (1, 2, 3) for i in range(len(words) - n + 1)]
-    return list(dict.fromkeys(_singular(" ".join(words)) for words in spans))
-
-
-def _singular(phrase: str) -> str:
-    for plural, singular in PLURALS:
-        if re.search(plural, phrase):
-            return re.sub(plural, singular, phrase)
-    return phrase
+    return list(dict.fromkeys(singular(" ".join(words)) for words in spans))
 
 
 def _answer(group: list[str], scores: dict[str, float], own: list[str]) -> tuple[float, str]:

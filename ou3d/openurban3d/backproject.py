@@ -1,16 +1,13 @@
 """Which voxels each region sees (III-C2)."""
 
 import numpy as np
-import torch
 
 from ou3d.files.layouts import Hits, Masks, Scene, View
 from ou3d.views.projection import Projector
 
 
 def backproject(scene: Scene, project: Projector, view: View, masks: Masks) -> Hits:
-    projected = project(view.camera)
-    visible = projected.visible(torch.from_numpy(view.depth).to(project.device))
-    voxel, pixel = (values[visible].cpu().numpy() for values in (projected.point, projected.pixel))
+    voxel, pixel, _ = project.seen_in(view)
     region = masks.region.ravel()[pixel]
     kept = region >= 0
     kept[kept] = masks.weight[region[kept]] > 0

@@ -75,23 +75,12 @@ class CosineLoss(Objective):
         return distances.sum() / max(len(distances), 1)
 
     def distances(self, crop: Crop, narrow: Tensor) -> Tensor:
-        def tensor(array: np.ndarray) -> Tensor:
-            return torch.from_numpy(array).to(narrow.device)
-
-        features = self.teacher(crop.scene)
+        features, tensor = self.teacher(crop.scene), self.student.tensor
         sampled = np.flatnonzero(features.sample[crop.voxels])
         units, unit_of_point = np.unique(features.unit_of_voxel[crop.voxels[sampled]], return_inverse=True)
         table, head = self.student.factors(narrow.index_select(0, tensor(sampled)))
-        targets = tensor(unit(unit_features(features, units))) @ head.T
+        targets = tensor(unit(features.vectors(units))) @ head.T
         return 1 - (table * targets.index_select(0, tensor(unit_of_point))).sum(1)
-
-
-def unit_features(features: Features, units: np.ndarray) -> np.ndarray:
-    """The full-width features of a few units."""
-    weights = features.weights[units]
-    rows = np.unique(weights.indices)
-    vectors = weights[:, rows] @ features.table[rows].astype(np.float32)
-    return vectors if features.head is None else vectors @ features.head
 
 
 def _settled(distilling: Distilling, space: Space, surveys: Sequence[Survey]) -> Any:
@@ -107,7 +96,7 @@ def _settled(distilling: Distilling, space: Space, surveys: Sequence[Survey]) ->
 
 def _new_student(features: Features, space: Space, settings: Any, device: torch.device) -> Student:
     count = features.weights.shape[0]
-    mean = unit(unit_features(features, np.arange(0, count, 1 + count // 2000))).mean(0)
+    mean = unit(features.vectors(np.arange(0, count, 1 + count // 2000))).mean(0)
     torch.manual_seed(settings.seed)
     network = build_network(settings.architecture, CHANNELS[settings.inputs], len(mean))
     if settings.preset != "paper":

@@ -10,7 +10,7 @@ from scipy.spatial import cKDTree
 from ou3d.core.errors import UserError
 from ou3d.core.hub import Space
 from ou3d.core.vectors import unit
-from ou3d.files.layouts import Features, Hits, Masks, Scene
+from ou3d.files.layouts import PARTS, Features, Hits, Masks, Scene
 from ou3d.settings import Fusing
 
 log = logging.getLogger(__name__)
@@ -69,7 +69,7 @@ class _PerPart:
     """The mean for a whole superpoint. A view counts by its regions' weights, however many voxels it sees."""
 
     def __init__(self, scene: Scene) -> None:
-        self.part, self.looks = scene.superpoints[1], scene.looks
+        self.part, self.looks = scene.superpoints[PARTS], scene.looks
         self.sums = np.zeros((len(self.looks), 0), np.float32)
 
     def add(self, masks: Masks, hits: Hits) -> None:

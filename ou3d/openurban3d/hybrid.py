@@ -7,10 +7,9 @@ from scipy import sparse
 
 from ou3d.core.devices import pick_device
 from ou3d.core.errors import UserError
-from ou3d.files.layouts import Features, Scene
+from ou3d.files.layouts import PARTS, Features, Scene
 from ou3d.files.stage import Stage
 from ou3d.geometry.groups import group_cells
-from ou3d.openurban3d.distill import unit_features
 from ou3d.openurban3d.embed import embed
 from ou3d.openurban3d.query import BATCH, similarities
 from ou3d.settings import Computing
@@ -38,9 +37,9 @@ def blend(scene: Scene, flat: Features, solid: Features, blending: Blending, tex
     """
     assert flat.head is None and solid.head is not None, "only the student's features have a head"
     flat, seen = _normalised(flat), flat.seen
-    if blending.priors and blending.preset != "paper":
+    if blending.with_priors:
         # Priors judge whole superpoints, and one that is partly seen has a 2D feature of its own.
-        seen = (np.bincount(scene.superpoints[1], seen) > 0)[scene.superpoints[1]]
+        seen = (np.bincount(scene.superpoints[PARTS], seen) > 0)[scene.superpoints[PARTS]]
     unit_of_voxel = group_cells(np.stack([solid.unit_of_voxel, np.where(seen, flat.unit_of_voxel, -1)], 1))
     voxel = np.unique(unit_of_voxel, return_index=True)[1]
     in_flat, in_solid = flat.unit_of_voxel[voxel], solid.unit_of_voxel[voxel]
@@ -61,7 +60,7 @@ def blend(scene: Scene, flat: Features, solid: Features, blending: Blending, tex
 def _normalised(features: Features) -> Features:
     units = np.arange(features.weights.shape[0])
     blocks = np.split(units, units[4096::4096])
-    length = np.concatenate([np.linalg.norm(unit_features(features, block), axis=1) for block in blocks])
+    length = np.concatenate([np.linalg.norm(features.vectors(block), axis=1) for block in blocks])
     return replace(features, weights=sparse.diags_array(1 / np.maximum(length, 1e-12)).tocsr() @ features.weights)
 
 

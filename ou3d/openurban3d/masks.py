@@ -7,7 +7,7 @@ from scipy import sparse
 from ou3d.core.vectors import unit
 from ou3d.encoders import family
 from ou3d.encoders.vision import VisionEncoder
-from ou3d.files.layouts import Masks, Scene, View
+from ou3d.files.layouts import PARTS, WHOLES, Masks, Scene, View
 from ou3d.openurban3d.regions import renumber
 from ou3d.openurban3d.sam import SegmentAnything
 from ou3d.settings import Masking
@@ -28,7 +28,7 @@ class Masker:
     def __call__(self, scene: Scene, view: View) -> Masks:
         if self.sam:
             return self.describe(view, self.sam(view.rgb, view.index >= 0))
-        level = 2 if view.camera.resolution > COARSE * scene.survey.voxel else 1
+        level = WHOLES if view.camera.resolution > COARSE * scene.survey.voxel else PARTS
         return self.describe(view, np.where(view.index >= 0, scene.superpoints[level][view.index], -1), level)
 
     def describe(self, view: View, labels: np.ndarray, level: int | None = None) -> Masks:
@@ -50,7 +50,7 @@ def pool_regions(encoder: VisionEncoder, rgb: np.ndarray, region: np.ndarray) ->
     busy = np.flatnonzero((covered > 0) & (covered >= min(EMPTIEST, covered.max())))
     line = np.arange(WINDOW) * encoder.grid // WINDOW
     patch_of_pixel, per_window = line[:, None] * encoder.grid + line, encoder.grid**2
-    count, batch = region.max() + 1, 128 if encoder.device.type == "cuda" else 8
+    count, batch = region.max() + 1, 128 if encoder.device.type == "cuda" else 4
     sums, patches = np.zeros((count, encoder.width), np.float32), np.zeros(count, np.float32)
     for start in range(0, len(busy), batch):
         chosen = busy[start : start + batch]

@@ -7,7 +7,7 @@ from scipy import sparse
 
 from ou3d.core.vectors import softmax
 from ou3d.encoders.phrases import Phrases
-from ou3d.files.layouts import Features, PointLabels, Scene
+from ou3d.files.layouts import GRAINS, Features, PointLabels, Scene
 from ou3d.language.expectations import Misfit
 from ou3d.language.knowledge import Knowledge
 from ou3d.language.scheme import Scheme
@@ -35,7 +35,7 @@ class Answer:
         def spread(per_place: np.ndarray, place_of_voxel: np.ndarray) -> np.ndarray:
             return np.pad(per_place[place_of_voxel], (0, 1))[scene.voxel_of_point]  # unusable points get the 0
 
-        height = spread(scene.traits["height"], scene.superpoints[0])
+        height = spread(scene.traits["height"], scene.superpoints[GRAINS])
         return PointLabels(spread(self.label, self.place_of_voxel), spread(self.score, self.place_of_voxel), height)
 
 
@@ -44,7 +44,7 @@ class Question:
 
     def __init__(self, scheme: Scheme, phrases: Phrases, scene_kind: str, querying: Querying) -> None:
         self.scheme, self.space = scheme, phrases.space
-        self.priors = querying.priors and querying.preset != "paper"
+        self.priors = querying.with_priors
         self.threshold = FIND_THRESHOLD * (not scheme.exhaustive) if querying.min_score is None else querying.min_score
         self.senses = senses(scheme, Knowledge(phrases, scene_kind)) if self.priors or not scheme.exhaustive else []
         if not self.priors:

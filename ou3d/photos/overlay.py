@@ -4,7 +4,6 @@ import re
 from pathlib import Path
 
 import numpy as np
-import torch
 from PIL import Image
 
 from ou3d.files.atomic import atomic
@@ -16,9 +15,7 @@ NEAR_TO_FAR = np.array([(255, 40, 40), (255, 230, 0), (0, 220, 90), (0, 200, 255
 
 def overlay(project: Projector, view: View) -> np.ndarray:
     """The photo, with a dot on each point that it sees: red for the nearest, violet for the furthest."""
-    projected = project(view.camera)
-    visible = projected.visible(torch.from_numpy(view.depth).to(project.device))
-    pixel, depth = (values[visible].cpu().numpy() for values in (projected.pixel, projected.depth))
+    _, pixel, depth = project.seen_in(view)
     rank, stops = depth.argsort().argsort(), np.linspace(0, len(depth), len(NEAR_TO_FAR))
     colour = np.stack([np.interp(rank, stops, channel) for channel in NEAR_TO_FAR.T], axis=1)
     picture, (row, column) = view.rgb.copy(), np.divmod(pixel, view.camera.width)

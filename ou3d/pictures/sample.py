@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ou3d.core.errors import UserError
+from ou3d.core.errors import no_usable_point
 from ou3d.core.progress import track
 from ou3d.files.clouds import Cloud, Labels, metre_converter, read_chunks
 from ou3d.files.clouds.model import CHUNK
@@ -50,7 +50,7 @@ def sample_cloud(path: Path, reading: Reading, most: int, size: int = CHUNK) -> 
             pieces.append((points.xyz[kept], rgb, labels.label[kept], labels.score[kept], start + kept))
         start += len(cloud.xyz)
     if not sum(len(piece[0]) for piece in pieces):
-        raise UserError(f"{path} has no usable point: all are NaN, withheld or noise; check how it was exported")
+        raise no_usable_point(path)
     xyz, rgb, label, score, row = map(np.concatenate, zip(*pieces, strict=True))
     labels = Labels(label, score, source.names)
     return Sample(xyz, rgb if rgb.size else height_colours(xyz[:, 2]), bool(rgb.size), labels, counts, row)

@@ -2,14 +2,12 @@
 
 from collections.abc import Callable
 
-import h5py
 import numpy as np
 from PIL import Image, ImageDraw
 
 from ou3d.files.clouds import Labels
 from ou3d.files.layouts import Camera, Features, Hits, Masks, Scene, View
 from ou3d.files.layouts.tiles import Tile
-from ou3d.files.records import Record, load
 from ou3d.files.stage import Stage
 from ou3d.openurban3d.labeller import Labeller
 from ou3d.openurban3d.query import similarities
@@ -82,7 +80,7 @@ def draw_views(stage: Stage, framing: Framing) -> Image.Image:
 
 def draw_masks(stage: Stage, framing: Framing) -> Image.Image:
     def tinted(number: int, view: View) -> Image.Image:
-        region = _item(stage, "masks", number, Masks).region
+        region = stage.read(f"masks/{number}", Masks).region
         tint = np.random.default_rng(number).integers(0, 256, (region.max() + 2, 3))[region]
         return Image.fromarray(np.where(region[..., None] >= 0, 0.55 * view.rgb + 0.45 * tint, view.rgb).astype("u1"))
 
@@ -92,19 +90,13 @@ def draw_masks(stage: Stage, framing: Framing) -> Image.Image:
 def _contact_sheet(stage: Stage, framing: Framing, picture: Callable[[int, View], Image.Image]) -> Image.Image:
     count, panels = stage.count("views"), []
     for number in np.linspace(0, count - 1, min(count, MOST_VIEWS)).round().astype(int).tolist():
-        view = _item(stage, "views", number, View)
+        view = stage.read(f"views/{number}", View)
         image = picture(number, view)
         zoom = framing.size / 2 / max(image.size)
         image = image.resize((max(round(image.width * zoom), 1), max(round(image.height * zoom), 1)))
         panels.append(Panel(f"{number}: {view.camera.resolution:.2g} m per pixel", image))
     panels = panels or [Panel("No views", Image.new("RGB", (framing.size, 1), PAPER))]
     return sheet(panels, columns=COLUMNS, note=f"{stage.path.name}: {min(count, MOST_VIEWS)} of {count} views")
-
-
-def _item(stage: Stage, series: str, number: int, kind: type[Record]) -> Record:
-    """One record of a series, without reading those before it."""
-    with h5py.File(stage.holder(series).path, "r", locking=False) as file:
-        return load(file[series], str(number), kind)
 
 
 def draw_hits(stage: Stage, framing: Framing) -> Image.Image:
@@ -131,19 +123,11 @@ def draw_features(stage: Stage, framing: Framing) -> Image.Image:
 def principal_colours(features: Features) -> np.ndarray:
     """uint8 [voxels, 3] from the directions in which features vary most: alike in colour is alike in meaning."""
     units = np.random.default_rng(0).choice(features.unit_of_voxel, 4000)
-    some = unit_vectors(features, units)
+    some = features.vectors(units)
     axes = np.linalg.eigh(np.cov(some.T))[1][:, :-4:-1].T.astype(np.float32)
     along = similarities(features, axes)
     low, high = np.percentile(along[units], [2, 98], axis=0)
     return (255 * np.clip((along - low) / np.maximum(high - low, 1e-9), 0, 1)).astype(np.uint8)[features.unit_of_voxel]
-
-
-def unit_vectors(features: Features, units: np.ndarray) -> np.ndarray:
-    """The features of a few units, written out: float32 [units, width of the space]."""
-    weights = features.weights[units]
-    rows = np.unique(weights.indices)
-    narrow = weights[:, rows] @ features.table[rows].astype(np.float32)
-    return narrow if features.head is None else narrow @ features.head
 
 
 def label_features(stage: Stage, wording: Wording) -> Sample:

@@ -108,6 +108,10 @@ class Querying:
         None, "Leave points that score lower at label 0 (default 0, or 0.5 with --find).", min=0, max=1
     )
 
+    @property
+    def with_priors(self) -> bool:
+        return self.priors and self.preset != "paper"
+
 
 @dataclass(frozen=True)
 class Recoding:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ou3d.core.errors import UserError
+from ou3d.core.errors import no_usable_point
 from ou3d.files.layouts import Survey
 from ou3d.geometry.points import Points
 from ou3d.geometry.survey import lowest_values, measure_survey, origin_of
@@ -55,7 +55,7 @@ def take_census(site: Site, scene_kind: str) -> Census:
             keys, cell = np.unique(np.append(keys, new), return_inverse=True)
             population = np.bincount(cell, np.append(population, number))
     if not len(keys):
-        raise UserError(f"{site.files[0]} has no usable point: all are NaN, withheld or noise; check its export")
+        raise no_usable_point(site.files[0])
     origin = origin_of(lowest)
     survey = measure_survey(sample.points(), scene_kind, origin)
     centres = (np.stack([keys >> 32, keys & 0xFFFFFFFF], axis=1) - 2**30 + 0.5) * CELL - origin[:2]

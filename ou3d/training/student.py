@@ -10,7 +10,7 @@ from torch import Tensor
 
 from ou3d.core.devices import fastest_dtype
 from ou3d.core.hub import Space
-from ou3d.files.layouts import Scene
+from ou3d.files.layouts import GRAINS, Scene
 from ou3d.files.layouts.network import Weights
 from ou3d.files.stage import Stage, StageWriter
 from ou3d.networks.grid import voxel_means, voxelize
@@ -25,7 +25,7 @@ def point_inputs(scene: Scene, voxels: np.ndarray, inputs: str) -> np.ndarray:
     if inputs in ("colour", "all"):
         columns += list(scene.rgb[voxels].T / 64 - 2)
     if inputs in ("geometry", "all"):
-        grain = scene.superpoints[0, voxels]
+        grain = scene.superpoints[GRAINS, voxels]
         height, slope, foliage, roof, deck = (
             scene.traits[name][grain].astype(np.float32) for name in ("height", "slope", "foliage", "roof", "deck")
         )
@@ -43,7 +43,7 @@ class Student:
     @classmethod
     def read(cls, path: Path, device: torch.device) -> "Student":
         """From any stage file that holds a network, a checkpoint among them."""
-        weights = _network_stage(path).read("network", Weights)
+        weights = Stage.holding(path, "network").read("network", Weights)
         network = restore_network(to_tensors(weights.state)).to(device)
         return cls(network, weights.space, weights.voxel, weights.inputs)
 
@@ -61,9 +61,12 @@ class Student:
     def device(self) -> torch.device:
         return self.network.head.weight.device
 
+    def tensor(self, array: np.ndarray) -> Tensor:
+        return torch.from_numpy(array).to(self.device)
+
     def __call__(self, xyz: Sequence[np.ndarray], inputs: Sequence[np.ndarray]) -> tuple[Tensor, Tensor]:
         """For a batch of clouds: narrow vectors, float32 [network voxels, width], and the row of each point."""
-        points, values = (torch.from_numpy(np.concatenate(part)).to(self.device) for part in (xyz, inputs))
+        points, values = (self.tensor(np.concatenate(part)) for part in (xyz, inputs))
         cloud = torch.repeat_interleave(torch.tensor([len(each) for each in xyz])).to(self.device)
         grid, rows = voxelize(points, self.voxel, cloud)
         return self.network(voxel_means(values, rows).to(fastest_dtype(self.device)), grid).float(), rows
@@ -75,11 +78,6 @@ class Student:
             narrow, head = torch.nn.functional.pad(narrow, (0, 1), value=1), torch.cat([head, bias[None]])
         squared_length = ((narrow @ (head @ head.T)) * narrow).sum(1, keepdim=True)
         return narrow * squared_length.clamp_min(1e-12).rsqrt(), head
-
-
-def _network_stage(path: Path) -> Stage:
-    stage = Stage(path)
-    return stage if "network" in stage.names else Stage(path, "network")  # which says what is wrong with it
 
 
 def to_arrays(tensors: Mapping[str, Tensor]) -> dict[str, np.ndarray]:

@@ -10,14 +10,13 @@ import numpy as np
 from ou3d.core.errors import UserError
 from ou3d.core.vectors import unit
 from ou3d.encoders.phrases import Phrases
-from ou3d.files.clouds import OUTPUT_SUFFIXES, Labels, write_labelled
+from ou3d.files.clouds import Labels, labelled_suffix, write_labelled
 from ou3d.files.layouts import Features, Scene
 from ou3d.files.stage import Stage, is_stage
 from ou3d.language.knowledge import read_concepts
 from ou3d.language.scheme import Scheme
 from ou3d.openurban3d.query import FIND_THRESHOLD, Answer, Question
 from ou3d.pictures import palette
-from ou3d.pictures.stages import unit_vectors
 from ou3d.settings import Querying
 
 PICK_ANGLE = 0.004  # radians: how near a click must come, a few pixels
@@ -96,7 +95,7 @@ class Search:
 
     def best_phrases(self, point: int, most: int = 5) -> list[tuple[str, float]]:
         """The built-in and typed phrases that a point looks most like, with their cosines."""
-        feature = unit_vectors(self.features, self.features.unit_of_voxel[self.shown[[point]]])[0]
+        feature = self.features.vectors(self.features.unit_of_voxel[self.shown[[point]]])[0]
         cosines = self.phrases(self.vocabulary) @ unit(feature)
         return [(self.vocabulary[i], float(cosines[i])) for i in np.argsort(-cosines)[:most]]
 
@@ -107,7 +106,7 @@ class Search:
         source = self.cloud.locate(self.moved_to)
         points = replace(result.answer, label=result.labels(threshold)).per_point(self.scene)
         words = "-".join(re.findall(r"\w+", " ".join(result.scheme.names)))[:40] or "labelled"
-        suffix = source.suffix if source.suffix.lower() in OUTPUT_SUFFIXES else ".laz"
+        suffix = labelled_suffix(source)
         names = (f"{self.cloud.stem}.{words}{f'.{number}' * (number > 1)}{suffix}" for number in count(1))
         target = next(folder / name for name in names if not (folder / name).exists())
         write_labelled(source, target, Labels(points.label, points.score, result.scheme.names), self.cloud.reading)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
-from ou3d.files.layouts import Camera, Scene
+from ou3d.files.layouts import Camera, Scene, View
 from ou3d.views import lens
 
 RUN = 256  # consecutive voxels are neighbours, so a run of them is culled as one
@@ -53,6 +53,13 @@ class Projector:
         radius = (0.75 * self.spacing * zoom + 0.5).long().clamp(max=WIDEST_SPLAT)
         tolerance = STEEPEST * ((radius + 0.5) / zoom).clamp(min=self.spacing / 2)
         return Projected(point, v.long() * camera.width + u.long(), depth, radius, tolerance)
+
+    def seen_in(self, view: View) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The voxel, pixel and depth of each point that passes a view's depth test."""
+        projected = self(view.camera)
+        seen = projected.visible(torch.from_numpy(view.depth).to(self.device)).nonzero()[:, 0]
+        voxel, pixel, depth = (part[seen].cpu().numpy() for part in (projected.point, projected.pixel, projected.depth))
+        return voxel, pixel, depth
 
     def _runs_in_view(self, camera: Camera) -> np.ndarray:
         x, y, depth = np.moveaxis((self.corners - camera.position) @ camera.rotation.T, -1, 0)

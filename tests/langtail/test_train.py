@@ -1,3 +1,4 @@
+from copy import deepcopy
 from dataclasses import replace
 
 import numpy as np
@@ -6,12 +7,14 @@ import torch
 
 from ou3d.core.errors import UserError
 from ou3d.files.layouts.langtail import Bank, EntityMasks
-from ou3d.files.stage import Recipe, create_stage
+from ou3d.files.stage import Recipe, Stage, create_stage
 from ou3d.langtail.cluster import BankFile, masks_name
 from ou3d.langtail.superpoints import grain_cues, mean_features
 from ou3d.langtail.train import LOGIT_SCALE, TEMPERATURE, entity_loss, heads_loss, learn, sample_entities
 from ou3d.openurban3d.embed import embed
 from ou3d.settings.langtail import Clustering, Learning
+from ou3d.settings.training import Resuming
+from ou3d.training.checkpoints import Checkpoints
 from ou3d.training.student import point_inputs
 
 COSINES = torch.rand(9, 5, generator=torch.Generator().manual_seed(0), dtype=torch.float64) * 2 - 1
@@ -75,6 +78,19 @@ def test_the_entity_loss_draws_features_to_the_bank(weight, scene, colour_featur
     assert (cosines.diagonal() - cosines[::-1].diagonal()).min() > 0.5 if weight else np.abs(cosines).max() < 0.5
     assert prototypes.space == trained.space != student.space
     assert prototypes.votes.sum() == 4 * len(entity)
+
+
+def test_a_run_resumed_within_an_epoch_finds_the_same_classes(colour_features, student, tmp_path, monkeypatch):
+    def run():
+        checkpoints = Checkpoints(tmp_path / "classes.h5", Recipe("prototypes", None), Resuming(True, 0))
+        learning = Learning(0, epochs=2, crop=20_000, batch=1)
+        return learn([colour_features], deepcopy(student), None, Clustering("8,3", patterns=5), learning, checkpoints)
+
+    save = Checkpoints.save
+    monkeypatch.setattr(Checkpoints, "save", lambda self, step, *state: step == 1 and save(self, step, *state))
+    (_, unbroken), (_, resumed) = run(), run()
+    assert Stage(tmp_path / "classes.checkpoint.h5").summary["step"] == 1
+    assert np.array_equal(resumed.vectors, unbroken.vectors)
 
 
 def test_a_bank_of_another_scene_is_refused(colour_features, student, tmp_path):

@@ -20,7 +20,6 @@ from ou3d.pictures.palette import class_colours
 from ou3d.pictures.preview import draw, preview
 from ou3d.pictures.sample import sample_cloud
 from ou3d.pictures.sheet import Panel, sheet
-from ou3d.pictures.stages import unit_vectors
 from ou3d.settings import Reading
 from ou3d.settings.delivery import Framing, Showing
 
@@ -149,7 +148,7 @@ def test_factored_features_are_written_out():
     random = np.random.default_rng(0)
     weights, table, head = sparse.random_array((9, 20), density=0.3, rng=0).tocsr(), *random.random((2, 20, 20))
     features = Features(None, None, weights, table, head, None, None)
-    assert np.allclose(unit_vectors(features, np.array([7, 2, 7])), (weights @ table @ head)[[7, 2, 7]])
+    assert np.allclose(features.vectors(np.array([7, 2, 7])), (weights @ table @ head)[[7, 2, 7]])
 
 
 def test_the_command(ou3d, town_file, tmp_path):

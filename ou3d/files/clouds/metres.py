@@ -52,7 +52,7 @@ def _say_metres_are_assumed() -> None:
     log.warning("no CRS or unit is declared, so coordinates are taken as metres (--unit and --crs say otherwise)")
 
 
-def _z_up(xyz: np.ndarray, up: str) -> np.ndarray:
+def z_up(xyz: np.ndarray, up: str) -> np.ndarray:
     return xyz[:, [0, 2, 1]] * (1, -1, 1) if up == "y" else xyz
 
 
@@ -66,7 +66,7 @@ def _height_factor(frame: Frame) -> float:
 def _rescaler(frame: Frame) -> Converter:
     across = frame.metres_per(frame.unit)
     factors = np.array([across, across, _height_factor(frame)])
-    return lambda xyz: _z_up(xyz, frame.up) * factors
+    return lambda xyz: z_up(xyz, frame.up) * factors
 
 
 def _projector(frame: Frame, sample: np.ndarray) -> Converter | None:
@@ -76,7 +76,7 @@ def _projector(frame: Frame, sample: np.ndarray) -> Converter | None:
         return None
     import pyproj
 
-    sample = _z_up(sample, frame.up)
+    sample = z_up(sample, frame.up)
     if crs.is_geographic:
         if frame.unit in METRES_PER and not _like_degrees(sample):
             return None  # --unit corrects a wrong CRS; on real degrees it can only mean the heights
@@ -103,7 +103,7 @@ def _projector(frame: Frame, sample: np.ndarray) -> Converter | None:
     local = pyproj.Proj(f"+proj=tmerc +lon_0={round(longitude)} {globe}")
 
     def project(xyz: np.ndarray) -> np.ndarray:
-        xyz = _z_up(xyz, frame.up)
+        xyz = z_up(xyz, frame.up)
         longitudes, latitudes, altitudes = to_degrees.transform(*(xyz * native).T)
         heights = altitudes if crs.is_geocentric else xyz[:, 2] * _height_factor(frame)
         metres = np.column_stack([*local(longitudes, latitudes), heights])

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from ou3d.core.errors import UserError, first_line
+from ou3d.core.errors import UserError, first_line, require_file
 from ou3d.files.clouds.fields import XYZ, roles
 from ou3d.files.clouds.model import Reading, Source, Table
 
@@ -45,13 +45,14 @@ def open_source(path: Path, reading: Reading) -> Source:
 
 
 def _check_file(path: Path) -> None:
-    if path.is_dir() and reader_name(path) != "s3dis":
+    if reader_name(path) == "s3dis":
+        return
+    if path.is_dir():
         raise UserError(f"{path} is a folder; name a point-cloud file in it")
-    if not path.exists():
-        raise UserError(f"{path} does not exist; check the path")
+    require_file(path)
     if reader_name(path) is None:
         raise UserError(f"{path} is not a kind of point cloud that ou3d reads; give one of {' '.join(CLOUD_SUFFIXES)}")
-    if path.is_file() and not path.stat().st_size:
+    if not path.stat().st_size:
         raise UserError(f"{path} is empty; copy or export it again")
 
 

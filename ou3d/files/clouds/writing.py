@@ -27,6 +27,11 @@ WRITERS = {  # each module has `write(source, target) -> the fields that it drop
 OUTPUT_SUFFIXES = tuple(WRITERS)
 
 
+def labelled_suffix(source: Path) -> str:
+    """A cloud comes back in its own format, if that is one that is written."""
+    return source.suffix if source.suffix.lower() in WRITERS else ".laz"
+
+
 def check_writable(source: Path, target: Path, reading: Reading = AS_DECLARED, codes: Iterable[int] = ()) -> None:
     """Refuse now what `write_labelled` would refuse after the slow work."""
     source, target, codes = Path(source), Path(target), list(codes)

@@ -11,6 +11,8 @@ from scipy.sparse import csr_array
 
 from ou3d.core.hub import Space
 
+GRAINS, PARTS, WHOLES = range(3)  # the levels of a scene's superpoints
+
 
 @dataclass(frozen=True)
 class Survey:
@@ -97,6 +99,13 @@ class Features:
     head: np.ndarray | None  # float32 [width of the table, width of the space]
     seen: np.ndarray  # bool [voxels]; the others borrow their feature from nearby
     sample: np.ndarray  # bool [voxels]: the balanced sample to train on
+
+    def vectors(self, units: np.ndarray) -> np.ndarray:
+        """The features of a few units, written out: float32 [units, width of the space]."""
+        weights = self.weights[units]
+        rows = np.unique(weights.indices)
+        narrow = weights[:, rows] @ self.table[rows].astype(np.float32)
+        return narrow if self.head is None else narrow @ self.head
 
 
 @dataclass(frozen=True)
