@@ -24,8 +24,8 @@ CONVENTIONS = (
     "For completion in bash, zsh or fish, run `ou3d --install-completion` once and open a new shell.",
 )
 ENVIRONMENT = {
-    "OU3D_CACHE": "Folder for the vectors of phrases seen before (default: ou3d in $XDG_CACHE_HOME or ~/.cache).",
-    "OU3D_API_KEY": "Key for a language model's server; see `ou3d-bank`(1).",
+    "OU3D_CACHE": "Folder for embedded phrases and entity lists (default: ou3d in $XDG_CACHE_HOME or ~/.cache).",
+    "OU3D_API_KEY": "Key for a language model's server; see `ou3d-query`(1).",
     "HF_HOME": "Folder that models are downloaded into.",
     "TMPDIR": "Folder for working files.",
 }

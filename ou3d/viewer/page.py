@@ -1,7 +1,5 @@
 """The page: a search's cloud in 3D, beside its controls. Everyone who opens it sees and steers the same one."""
 
-import contextlib
-import io
 import threading
 from collections.abc import Callable
 from html import escape
@@ -15,15 +13,11 @@ from ou3d.core.errors import UserError
 from ou3d.language.scheme import Scheme, typed_scheme
 from ou3d.settings.delivery import Serving
 from ou3d.viewer.search import Result, Search
+from ou3d.viewer.server import PrivateServer
 
 HINT = "Type a phrase, or several with commas, and press Enter. Click a point to see what it looks like."
 MOST_SWITCHES = 60
 POINT_SIZE = 1.5  # times the spacing of the points shown
-
-
-class _PrivateServer(viser.ViserServer):
-    def request_share_url(self, verbose: bool = True) -> None:
-        """viser would publish the page through its makers' relay at a browser's request."""
 
 
 class Page:
@@ -32,15 +26,13 @@ class Page:
         self.result: Result | None = None
         self.switches: dict[int, viser.GuiCheckboxHandle] = {}
         self.visible = np.ones(len(search.xyz), bool)
-        with contextlib.redirect_stdout(io.StringIO()):  # its banner
-            self.server = _PrivateServer(serving.host, serving.port, f"ou3d: {search.cloud.path.name}", verbose=False)
+        self.server = PrivateServer(serving, f"ou3d: {search.cloud.path.name}")
         self.url = f"http://{f'[{serving.host}]' if ':' in serving.host else serving.host}:{self.server.get_port()}"
         self._add_cloud()
         self._add_controls()
 
     def close(self) -> None:
-        with contextlib.redirect_stdout(io.StringIO()):
-            self.server.stop()
+        self.server.stop()
 
     def show(self, scheme: Scheme | None, threshold: float | None = None) -> None:
         """Answer a question, or with none go back to the cloud's own colours."""

@@ -4,6 +4,8 @@ import signal
 import socket
 import subprocess
 import sys
+from contextlib import closing
+from http.client import HTTPConnection
 
 import numpy as np
 import pytest
@@ -59,6 +61,27 @@ def test_it_refuses_before_loading(monkeypatch):
     monkeypatch.setattr("ou3d.viewer.find_spec", lambda name: None)
     with pytest.raises(UserError, match=r'pip install "\.\[view\]"'):
         check_serving(Serving())
+
+
+def test_other_websites_cannot_connect():
+    pytest.importorskip("viser")
+    from ou3d.viewer.server import PrivateServer
+
+    def status(host, origin):
+        upgrade = {"Upgrade": "websocket", "Connection": "Upgrade", "Sec-WebSocket-Version": "13"}
+        headers = upgrade | {"Sec-WebSocket-Key": "A" * 22 + "==", "Host": host, "Origin": origin}
+        with closing(HTTPConnection("127.0.0.1", server.get_port())) as connection:
+            connection.request("GET", "/", headers=headers)
+            return connection.getresponse().status
+
+    server = PrivateServer(Serving(port=0), "test")
+    own = f"127.0.0.1:{server.get_port()}"
+    try:
+        assert status(own, f"http://{own}") == status("localhost:9000", "http://localhost:9000") == 101  # a tunnel
+        assert status(own, "https://other.example") == status(own, "null") == status(own, "http://127.0.0.1:1") == 403
+        assert status("127.0.0.1.other.example", "http://127.0.0.1.other.example") == 403
+    finally:
+        server.stop()
 
 
 @pytest.fixture
