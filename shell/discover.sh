@@ -8,7 +8,7 @@
 #   LEVEL          classes to merge the prototypes into (the last of LEVELS)
 #   SCENE          aerial, street or indoor (aerial)
 #   ENTITIES       phrases to add to those that the model lists, such as "bridge,boat"
-#   WARMUP_EPOCHS  (3) and EPOCHS (2) suit a million points on a CPU; give more for fewer points, or on a GPU
+#   WARMUP_EPOCHS  (3) and EPOCHS (6) suit a million points on a CPU; give more for fewer points, or on a GPU
 #   SEED           (0)
 #   WORK           folder for the stage files (OUT_DIR/work); runs with different seeds can share it
 # DISTILL_OPTIONS, BANK_OPTIONS and TRAIN_OPTIONS add options to those steps.
@@ -27,7 +27,7 @@ mkdir -p "$out" "$work"/{views,text}
 views=$(ou3d render "$@" --scene "${SCENE:-aerial}" -o "$work/views" --skip-existing)
 text=$(features "$work/text" <<<"$views")
 DISTILL_OPTIONS="--seed $seed --epochs ${WARMUP_EPOCHS:-3} ${DISTILL_OPTIONS-}" \
-    TRAIN_OPTIONS="--seed $seed --epochs ${EPOCHS:-2} --levels ${levels// /} ${TRAIN_OPTIONS-}" \
+    TRAIN_OPTIONS="--seed $seed --epochs ${EPOCHS:-6} --levels ${levels// /} ${TRAIN_OPTIONS-}" \
     learn "$views" "$text" "$work/dino" "$run"
 
 ou3d embed - -o "$run" --skip-existing --network "$run/classes.h5" <<<"$views" |

@@ -23,7 +23,7 @@ from ou3d.training.crops import SCENES_KEPT, Crop, Crops
 from ou3d.training.loop import Objective, Schedule, train
 from ou3d.training.student import Student
 
-LOGIT_SCALE = 5.0  # of the heads' cosines
+LOGIT_SCALE = 10.0  # of the heads' cosines
 TEMPERATURE = 0.2  # eq. 5's τ
 POINTS = 2048  # of a crop that enter the loss; their neighbours would say the same
 
@@ -107,9 +107,12 @@ class LangTailLoss(Objective):
 
 
 def heads_loss(cosines: Tensor, sizes: list[int], labels: Tensor) -> Tensor:
-    """Eqs. 6 and 7, summed over heads of `sizes` prototypes. `labels` is [points, heads]."""
+    """Eqs. 6 and 7, summed over heads of `sizes` prototypes. `labels` is [points, heads].
+
+    They are balanced as eq. 5 is. Otherwise a rare class is hardly learnt, and its features fall apart.
+    """
     logits = (LOGIT_SCALE * cosines).split(sizes, dim=1)
-    return torch.stack([F.cross_entropy(*pair) for pair in zip(logits, labels.T, strict=True)]).sum()
+    return torch.stack([_balanced_cross_entropy(*pair) for pair in zip(logits, labels.T, strict=True)]).sum()
 
 
 def sample_entities(points: np.ndarray, count: int, random: np.random.Generator) -> np.ndarray:
@@ -118,8 +121,11 @@ def sample_entities(points: np.ndarray, count: int, random: np.random.Generator)
 
 
 def entity_loss(cosines: Tensor, entity: Tensor) -> Tensor:
-    """Eq. 5: InfoNCE against the sampled entities, weighted by 1/√(points in the batch). -1 is left out."""
-    cosines, entity = cosines[entity >= 0], entity[entity >= 0]
-    weight = torch.bincount(entity)[entity].float().rsqrt()
-    losses = F.cross_entropy(cosines / TEMPERATURE, entity, reduction="none")
-    return (weight * losses).sum() / weight.sum().clamp_min(1)
+    """Eq. 5: InfoNCE against the sampled entities. -1 is left out."""
+    return _balanced_cross_entropy(cosines[entity >= 0] / TEMPERATURE, entity[entity >= 0])
+
+
+def _balanced_cross_entropy(logits: Tensor, label: Tensor) -> Tensor:
+    """Each point is weighted by 1/√(points of its class in the batch)."""
+    weight = torch.bincount(label)[label].float().rsqrt()
+    return (weight * F.cross_entropy(logits, label, reduction="none")).sum() / weight.sum().clamp_min(1)

@@ -56,8 +56,8 @@ class Clustering:
 class Learning:
     entity_weight: float = setting(0.9, "Paper's λ: the weight of the entity loss; 0 turns it off.", min=0, max=1000)
     entity_batch: int = setting(64, "Entities sampled from the bank at each step.", min=2)
-    epochs: int = setting(2, "Passes over the clouds (paper 200).", min=0)
-    recluster: int = setting(1, "Epochs between clusterings.", min=1)
+    epochs: int = setting(6, "Passes over the clouds (paper 200).", min=0)
+    recluster: int = setting(2, "Epochs between clusterings.", min=1)
     crop: int = setting(8000, "Points in a crop, after thinning.", min=100)
     batch: int = setting(4, "Crops in a step, over all processes (paper 8).", min=1, max=4096)
     rate: float = setting(3e-3, "AdamW's first learning rate.", min=0)

@@ -24,22 +24,23 @@ def surprise(logits, right):
     return -np.log(np.exp(logits[right]) / np.exp(logits).sum())
 
 
-def test_the_heads_loss_is_each_heads_cross_entropy():
-    labels = np.stack([np.arange(9) % 3, np.arange(9) % 2], axis=1)
-    logits = LOGIT_SCALE * COSINES.numpy()
-    slow = np.mean([surprise(row[:3], a) + surprise(row[3:], b) for row, (a, b) in zip(logits, labels, strict=True)])
-    assert heads_loss(COSINES, [3, 2], torch.from_numpy(labels)).item() == pytest.approx(slow)
+def balanced(logits, labels):
+    """The mean surprise, with each point weighted by the inverse root of its label's count. -1 is left out."""
+    terms = [(labels.count(n) ** -0.5, surprise(row, n)) for row, n in zip(logits, labels, strict=True) if n >= 0]
+    weights, losses = zip(*terms, strict=True)
+    return np.average(losses, weights=weights)
+
+
+def test_the_heads_loss_is_each_heads_balanced_cross_entropy():
+    fine, coarse, logits = [0, 0, 0, 0, 0, 0, 1, 1, 2], [0] * 8 + [1], LOGIT_SCALE * COSINES.numpy()
+    slow = balanced(logits[:, :3], fine) + balanced(logits[:, 3:], coarse)
+    assert heads_loss(COSINES, [3, 2], torch.tensor([fine, coarse]).T).item() == pytest.approx(slow)
 
 
 def test_the_entity_loss_is_balanced_by_root_frequency():
     entity = [0, 0, 0, 0, 3, -1, -1, 1, 1]
-    terms = [
-        (entity.count(e) ** -0.5, surprise(row / TEMPERATURE, e))
-        for row, e in zip(COSINES.numpy(), entity, strict=True)
-        if e >= 0
-    ]
-    weights, losses = zip(*terms, strict=True)
-    assert entity_loss(COSINES, torch.tensor(entity)).item() == pytest.approx(np.average(losses, weights=weights))
+    slow = balanced(COSINES.numpy() / TEMPERATURE, entity)
+    assert entity_loss(COSINES, torch.tensor(entity)).item() == pytest.approx(slow)
     assert entity_loss(COSINES, torch.full((9,), -1)).item() == 0
 
 
