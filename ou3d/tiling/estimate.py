@@ -12,7 +12,7 @@ from ou3d.views.eye_level import SIZE, STRIDE
 from ou3d.views.plan import SHEETS, WINDOW, finest_resolution
 
 # Measured on two cores with the default model; docs/results.md has the machine.
-SECONDS_TO_START, SECONDS_PER_WINDOW, SECONDS_PER_POINT = 5.0, 0.095, 5e-6
+SECONDS_TO_START, SECONDS_PER_WINDOW, SECONDS_PER_POINT = 1.5, 0.05, 2.2e-6
 BYTES_TO_START, BYTES_PER_POINT = 1.0e9, 250
 
 
