@@ -6,6 +6,7 @@ The tests hold them to transformers' own output.
 
 import math
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 import torch
@@ -66,7 +67,7 @@ class Tower:
 
     def norm(self, name: str) -> Step:
         weight, bias = self.take(f"{name}.weight"), self.take(f"{name}.bias")
-        return lambda x: F.layer_norm(x, weight.shape, weight, bias, self.epsilon)
+        return partial(F.layer_norm, normalized_shape=weight.shape, weight=weight, bias=bias, eps=self.epsilon)
 
     def take(self, name: str) -> torch.Tensor:
         return self.stored.pop(name).to(self.device, self.dtype, copy=True)

@@ -1,3 +1,5 @@
+import weakref
+
 import numpy as np
 import torch
 import transformers
@@ -29,3 +31,10 @@ def test_both_towers_and_the_pooling_agree_with_transformers(town):
     expected = np.stack([per_pixel[region == number].mean(0) for number in range(6)])
     found = pool_regions(siglip.Vision(DEFAULT_MODEL, CPU), rgb, region)[0]
     assert (found * unit(expected)).sum(1).min() > 0.998
+
+
+def test_a_text_tower_is_freed_as_soon_as_it_is_dropped():
+    text = siglip.Text(DEFAULT_MODEL, CPU)
+    tower = weakref.ref(text.tower)
+    del text
+    assert tower() is None
