@@ -102,7 +102,8 @@ def towns(folder: Path) -> dict[int, Path]:
 
 
 def commands(folder: Path, window: float) -> None:
-    def floor(step: str, town: Path) -> float:
+    def floor(step: str) -> float:
+        town = places[max(places)]
         if step != "windows":
             return run(*FLOOR, *step.split(), cwd=town).seconds
         plan = dict(
@@ -121,11 +122,11 @@ def commands(folder: Path, window: float) -> None:
             for size, town in places.items()
         )
         name = re.sub(" --.*", "", command)
-        row(f"`{name}`", small.seconds, large.seconds, large.seconds / small.seconds, large[1], floor(step, town))
+        row(f"`{name}`", small.seconds, large.seconds, large.seconds / small.seconds, large[1], floor(step))
 
 
 def formats(folder: Path, window: float) -> None:
-    places = towns(folder).values()
+    places = _, largest = towns(folder).values()
     for town in places:
         run(sys.executable, HERE / "write_formats.py", "town.laz", cwd=town)
         run(*OU3D, "segment", "town.laz", *WORDS, "--features", ".", cwd=town)
@@ -134,7 +135,7 @@ def formats(folder: Path, window: float) -> None:
     writing = [(f"`query` to .{end}", ["query", "town.features.h5", *WORDS, "-o", f"out.{end}"]) for end in FORMATS[:4]]
     for name, command in reading + writing:
         small, large = (run(*OU3D, *command, cwd=town) for town in places)
-        row(name, small.seconds, large.seconds, large.gigabytes, run(*FLOOR, "copy", command[-1], cwd=town).seconds)
+        row(name, small.seconds, large.seconds, large.gigabytes, run(*FLOOR, "copy", command[-1], cwd=largest).seconds)
 
 
 if __name__ == "__main__":

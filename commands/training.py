@@ -30,7 +30,6 @@ def run_training(
     learn: Callable[[torch.device, Checkpoints], Fill],
 ) -> None:
     """Run `learn` on every process. The first one reports, and writes the output with the function that it gives."""
-
     signal.signal(signal.SIGUSR1, signal.SIG_IGN)  # outside the loop, there is nothing to save
 
     def write(path: Path) -> None:

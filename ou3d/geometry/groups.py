@@ -51,6 +51,11 @@ def group_max(group: np.ndarray, values: np.ndarray) -> np.ndarray:
     return largest
 
 
+def group_any(group: np.ndarray, flags: np.ndarray) -> np.ndarray:
+    """Whether any of `flags` [N] is set in each group."""
+    return np.bincount(group, flags) > 0
+
+
 def group_members(group: np.ndarray) -> list[np.ndarray]:
     """The indices of each group's items."""
     return np.split(stable_order(group), np.cumsum(np.bincount(group))[:-1])

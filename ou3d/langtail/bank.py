@@ -15,6 +15,7 @@ from ou3d.encoders.phrases import Phrases
 from ou3d.files.layouts import PARTS, Features, Scene, View
 from ou3d.files.layouts.langtail import Bank, EntityMasks
 from ou3d.files.stage import Stage, StageWriter
+from ou3d.geometry.groups import group_any
 from ou3d.langtail.cluster import masks_name
 from ou3d.langtail.entities import Lister, choose_pictures, spread, vocabulary
 from ou3d.langtail.superpoints import mean_features
@@ -122,7 +123,7 @@ def _regions(phrases: list[str], text: Phrases, priors: bool) -> Locator:
         features = text_aligned(stage, scene)
         answer = question(scene.survey.kind)(scene, features)
         part = scene.superpoints[PARTS]
-        seen = (np.bincount(part, features.seen) > 0)[part]  # the others' features are only borrowed
+        seen = group_any(part, features.seen)[part]  # the others' features are only borrowed
         return np.where(seen, answer.label[answer.place_of_voxel].astype(np.int32) - 1, -1)
 
     return locate

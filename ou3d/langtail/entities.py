@@ -30,7 +30,8 @@ FILLERS = re.compile(
 # Talk about the picture, which names nothing in the scene.
 CHATTER = re.compile(
     r"\b(?:image|picture|photo|photograph|view|scene|object|thing|item|background|foreground|colou?r|pixel|sky|shadow"
-    r"|cloud|text|map|top|bottom|left|right|middle|cent(?:er|re)|side|this|that|it|i|we|is|are|no|none|nothing|list|comma)s?\b"
+    r"|cloud|text|map|top|bottom|left|right|middle|cent(?:er|re)|side"
+    r"|this|that|it|i|we|is|are|no|none|nothing|list|comma)s?\b"
 )
 
 

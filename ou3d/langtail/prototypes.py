@@ -66,6 +66,8 @@ def merge(prototypes: Prototypes, classes: int) -> np.ndarray:
     Ward's cost would sooner halve a common class than leave a rare one alone, while with no regard to size an oddity
     outlasts the difference between two common classes. So Ward's factor for size is softened.
     """
+    if classes == len(prototypes.vectors):
+        return np.arange(classes)
     centre = np.hstack([prototypes.vectors, prototypes.cues], dtype=np.float64)
     size, owner = prototypes.superpoints.astype(np.float64), np.arange(len(centre))
 

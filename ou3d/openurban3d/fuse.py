@@ -11,6 +11,7 @@ from ou3d.core.errors import UserError
 from ou3d.core.hub import Space
 from ou3d.core.vectors import unit
 from ou3d.files.layouts import PARTS, Features, Hits, Masks, Scene
+from ou3d.geometry.groups import group_any
 from ou3d.settings import Fusing
 
 log = logging.getLogger(__name__)
@@ -82,7 +83,7 @@ class _PerPart:
 
     def factors(self, seen: np.ndarray) -> tuple[np.ndarray, sparse.csr_array, np.ndarray]:
         # Ground under a tree borrows from the ground beside it, not from the tree.
-        seen = np.bincount(self.part, seen) > 0
+        seen = group_any(self.part, seen)
         weights = sparse.eye_array(seen.sum(), dtype=np.float32, format="csr")
         return _nearest_seen(self.looks, seen)[self.part], weights, unit(self.sums[seen]).astype(np.float16)
 

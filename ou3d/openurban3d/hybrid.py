@@ -9,7 +9,7 @@ from ou3d.core.devices import pick_device
 from ou3d.core.errors import UserError
 from ou3d.files.layouts import PARTS, Features, Scene
 from ou3d.files.stage import Stage
-from ou3d.geometry.groups import group_cells
+from ou3d.geometry.groups import group_any, group_cells
 from ou3d.openurban3d.embed import embed
 from ou3d.openurban3d.query import BATCH, similarities
 from ou3d.settings import Computing
@@ -39,7 +39,8 @@ def blend(scene: Scene, flat: Features, solid: Features, blending: Blending, tex
     flat, seen = _normalised(flat), flat.seen
     if blending.with_priors:
         # Priors judge whole superpoints, and one that is partly seen has a 2D feature of its own.
-        seen = (np.bincount(scene.superpoints[PARTS], seen) > 0)[scene.superpoints[PARTS]]
+        part = scene.superpoints[PARTS]
+        seen = group_any(part, seen)[part]
     unit_of_voxel = group_cells(np.stack([solid.unit_of_voxel, np.where(seen, flat.unit_of_voxel, -1)], 1))
     voxel = np.unique(unit_of_voxel, return_index=True)[1]
     in_flat, in_solid = flat.unit_of_voxel[voxel], solid.unit_of_voxel[voxel]

@@ -5,13 +5,17 @@ from pathlib import Path
 
 import numpy as np
 
+from ou3d.core.hub import model_folder
 from ou3d.files.clouds import read_labels
+from ou3d.settings import DEFAULT_MODEL
 from ou3d.town import HOUSE, TREE
 
 SCRIPT = Path(__file__).parents[2] / "shell/discover.sh"
 
 
 def test_the_script_finds_and_names_the_towns_classes(town, town_file, tmp_path):
+    for model in DEFAULT_MODEL, "facebook/dinov2-small":
+        model_folder(model)  # a download would write to stderr
     settings = {
         "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}",
         "LEVELS": "24,8",
