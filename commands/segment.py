@@ -7,6 +7,7 @@ import typer
 
 from ou3d.core.errors import UserError
 from ou3d.settings import Computing, Fusing, Masking, Planning, Preparing, Querying, Reading, Recoding, Wording, Writing
+from ou3d.settings.delivery import Showing
 from ou3d.settings.tiling import Tiling, parse_shard
 from ou3d.settings.training import Blending
 
@@ -86,7 +87,9 @@ def run(
 
         recipe = digest(surveys.recipe(source), recoding)
         job = labelled_job(source.cloud, recipe, recoder, label, [path], segmenter.recipe)
-        return replace(_previewed(job, preview, several, writing, reading) if preview else job, enter=enter)
+        if preview:
+            job = _previewed(job, preview, several, writing, reading, Showing(scheme=wording.scheme))
+        return replace(job, enter=enter)
 
     with surveys:
         run_each(own, writing, plan, several)
@@ -105,7 +108,7 @@ def _share(paths: list[Path], shard: str | None) -> tuple[list[Path], list[Path]
     return paths, paths[len(paths) * part // parts : len(paths) * (part + 1) // parts]  # neighbours share tiles
 
 
-def _previewed(job: Job, preview: Path, several: bool, writing: Writing, reading: Reading) -> Job:
+def _previewed(job: Job, preview: Path, several: bool, writing: Writing, reading: Reading, showing: Showing) -> Job:
     from ou3d.pictures.preview import check_picture
     from ou3d.pictures.preview import preview as draw
 
@@ -122,7 +125,7 @@ def _previewed(job: Job, preview: Path, several: bool, writing: Writing, reading
 
     def write(target: Path) -> None:
         job.write(target)
-        draw(target, picture(target), reading=Reading(reading.unit, reading.crs, up=reading.up))
+        draw(target, picture(target), showing=showing, reading=Reading(reading.unit, reading.crs, up=reading.up))
 
     return replace(job, check=check, write=write)
 

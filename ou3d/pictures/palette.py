@@ -1,9 +1,8 @@
 """Colours for classes, scores and features. Pictures, the viewer and exports all use these."""
 
-import colorsys
 import re
 from collections.abc import Iterator, Sequence
-from itertools import count
+from functools import reduce
 
 import numpy as np
 
@@ -36,12 +35,15 @@ TERRAIN = np.array([(70, 105, 140), (105, 160, 150), (190, 205, 150), (240, 215,
 def class_colours(names: Sequence[str], scheme: Scheme | None = None) -> np.ndarray:
     """uint8 [1 + classes, 3], label 0 first. A scheme's colours come first; the others all differ."""
     given = {plain_name(each.name): each.colour for each in (scheme.classes if scheme else ()) if each.colour}
-    chosen, spare = [UNLABELLED] * (len(names) + 1), _spare_colours()
+    chosen = {0: UNLABELLED}
     # "Grass" has first call on green, ahead of "football field".
     for label, name in sorted(enumerate(map(plain_name, names), 1), key=lambda item: item[1].count(" ")):
-        free = (colour for colour in _usual(name) if colour not in chosen and colour not in given.values())
-        chosen[label] = given.get(name) or next(free, None) or next(spare)
-    return np.array([list(bytes.fromhex(colour[1:])) for colour in chosen], np.uint8)
+        free = (colour for colour in _usual(name) if colour not in (*chosen.values(), *given.values()))
+        if colour := given.get(name) or next(free, None):
+            chosen[label] = colour
+    rgb = {label: list(bytes.fromhex(colour[1:])) for label, colour in chosen.items()}
+    spare = _spare_colours(np.array(list(rgb.values())), len(names))
+    return np.array([rgb.get(label) or next(spare) for label in range(len(names) + 1)], np.uint8)
 
 
 def _usual(name: str) -> Iterator[str]:
@@ -52,11 +54,19 @@ def _usual(name: str) -> Iterator[str]:
                 yield from colours
 
 
-def _spare_colours() -> Iterator[str]:
-    """Steps of the golden angle keep any number of hues well apart."""
-    for step in count():
-        rgb = colorsys.hsv_to_rgb(0.76 + 0.381966 * step, (0.5, 0.75, 0.35)[step % 3], 0.95 - 0.3 * (0.43 * step % 1))
-        yield "#" + bytes(round(255 * channel) for channel in rgb).hex()
+def _spare_colours(taken: np.ndarray, count: int) -> Iterator[np.ndarray]:
+    """Up to `count` colours, each the farthest from those `taken` and those before it."""
+    levels = np.linspace(50, 235, 6 + round(count ** (1 / 3))).round()  # short of black and white, so that relief shows
+    cube = np.reshape(np.meshgrid(levels, levels, levels), (3, -1))
+    offered = cube.compress(np.ptp(cube, axis=0) > 80, axis=1)  # greys would be lost against a dimmed scene
+
+    def distance(colour: np.ndarray) -> np.ndarray:
+        return np.square(offered - colour[:, None]).sum(axis=0)
+
+    gap = reduce(np.minimum, map(distance, taken))
+    for _ in range(count):
+        yield (colour := offered[:, gap.argmax()])
+        gap = np.minimum(gap, distance(colour))
 
 
 def ramp(values: np.ndarray, stops: np.ndarray) -> np.ndarray:

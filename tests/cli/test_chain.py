@@ -11,6 +11,7 @@ import h5py
 import laspy
 import numpy as np
 import pytest
+from PIL import Image
 
 from ou3d.files.clouds import read_cloud, read_labels, write_cloud
 
@@ -28,6 +29,13 @@ def test_segment_labels_the_town_and_keeps_its_points(ou3d, labelled, town_file)
     assert json.loads(ou3d("eval", labelled, "--truth", town_file, "--json"))["miou"] > 90
     before, after = laspy.read(town_file), laspy.read(labelled)
     assert all(np.array_equal(before[name], after[name]) for name in before.point_format.dimension_names)
+
+
+def test_segments_picture_takes_the_schemes_colours(ou3d, chain, tmp_path):
+    (tmp_path / "own.toml").write_text('[[class]]\nname = "ground"\ncolour = "#010203"\n[[class]]\nname = "tree"\n')
+    ou3d("segment", chain / "town.features.h5", "--scheme", "own.toml", "--preview", "town.png", cwd=tmp_path)
+    with Image.open(tmp_path / "town.png") as picture:
+        assert (np.asarray(picture) == (1, 2, 3)).all(axis=2).mean() > 0.05
 
 
 def test_a_shell_pipe_the_stages_and_segment_agree(ou3d, labelled, chain, town_file, tmp_path):

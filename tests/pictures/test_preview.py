@@ -85,6 +85,13 @@ def test_colours_suit_their_names_and_differ():
     assert class_colours(["Tree"], Scheme((Class("tree", ("tree",), colour="#010203"),)))[1].tolist() == [1, 2, 3]
 
 
+@pytest.mark.parametrize("known", [(), ("bridge",), ("railway", "car"), ("ground", "tree", "house", "water", "bridge")])
+def test_other_classes_keep_clear_of_the_usual_colours_and_of_each_other(known):
+    colours = class_colours([*known, *(f"kind {i}" for i in range(12))]).astype(int)
+    for label in range(len(known) + 1, len(colours)):
+        assert np.linalg.norm(colours[:label] - colours[label], axis=1).min() > 70
+
+
 def test_classes_cover_their_share_of_the_picture(town_file, label, tmp_path):
     preview(labelled(town_file, tmp_path / "labelled.laz", label), tmp_path / "picture.png", SMALL)
     with Image.open(tmp_path / "picture.png") as picture:
