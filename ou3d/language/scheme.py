@@ -17,6 +17,18 @@ MOST_CLASSES, MOST_PROMPTS, LONGEST_PHRASE = 1000, 5000, 200
 BUILT_IN = resources.files(__package__) / "schemes"
 KEYS = {"name", "prompts", "synonyms", "colour", "code", "codes", "code_below", *PENALTIES}
 
+SEPARATORS = ",;，；、､،؛\n"
+BRACKETED = "|".join(  # with one more pair inside, at most
+    rf"\{left}(?:[^\{left}\{right}]|\{left}[^\{left}\{right}]*\{right})*\{right}"
+    for left, right in ("[]", "()", "（）", "「」")
+)
+QUOTED = "|".join(  # before a letter, the closing mark is an apostrophe
+    rf"{left}(?:[^{right}]|{right}(?=\w))*{right}" for left, right in ('""', "''", "“”", "‘’", "«»")
+)
+LIST_ITEM = re.compile(
+    rf"\s*(?:(?P<enclosed>{BRACKETED}|{QUOTED})\s*(?=[{SEPARATORS}]|$)|(?P<bare>(?:{BRACKETED}|[^{SEPARATORS}])+))"
+)
+
 
 @dataclass(frozen=True)
 class Class:
@@ -43,6 +55,9 @@ class Scheme:
             raise UserError(f"the limits are {MOST_CLASSES} classes and {MOST_PROMPTS} prompts; give fewer")
         if len(longest := max([*prompts, *self.names], key=len)) > LONGEST_PHRASE:
             raise UserError(f"{longest[:30]!r}... is over the limit of {LONGEST_PHRASE} characters; shorten it")
+        for words in (*self.names, *prompts):
+            if re.search("[\\ud800-\\udfff]", words):  # what Python makes of bytes that it cannot decode
+                raise UserError(f"{words!a} is not valid text; type it again, or set the terminal to UTF-8")
         seen = set()
         for name in self.names:
             if plain_name(name) in seen:
@@ -76,8 +91,16 @@ def asked_scheme(wording: Wording, scene_kind: str = "aerial", device: str = "au
 
 def typed_scheme(text: str, exhaustive: bool = True) -> Scheme:
     """Phrases as people type them. A single one cannot be all there is, so it is looked for."""
-    phrases = [phrase for part in re.split("[,;，\n]", text) if (phrase := part.strip().strip("\"'“”[]").strip())]
+    phrases = split_phrases(text)
     return Scheme(tuple(Class(phrase, (phrase,)) for phrase in phrases), exhaustive and len(phrases) > 1)
+
+
+def split_phrases(text: str) -> list[str]:
+    """Quotes or brackets around a whole phrase or list are dropped. Any others are part of the phrase."""
+    phrases = []
+    for item in LIST_ITEM.finditer(text):
+        phrases += split_phrases(item["enclosed"][1:-1]) if item["enclosed"] else [item["bare"].strip()]
+    return [phrase for phrase in phrases if phrase]
 
 
 def read_scheme(name: str) -> Scheme:

@@ -4,14 +4,52 @@ import random
 import pytest
 
 from ou3d.core.errors import UserError
-from ou3d.language.scheme import BUILT_IN, KEYS, parse_scheme, read_scheme, typed_scheme
+from ou3d.language.scheme import BUILT_IN, KEYS, parse_scheme, read_scheme, split_phrases, typed_scheme
+
+
+@pytest.mark.parametrize("separator", [",", " , ", "; ", "\n", "\r\n", "，", "、", "；", "، ", ", ,"])
+@pytest.mark.parametrize(
+    "form",
+    [
+        "road{}red car",
+        " road{}red car,",
+        '["road"{}"red car"]',
+        "'road{}red car'",
+        "“road”{}[red car]",
+        "(road{}red car)",
+    ],
+)
+def test_classes_as_people_type_them(form, separator):
+    assert typed_scheme(form.format(separator)).names == ("road", "red car")
 
 
 @pytest.mark.parametrize(
-    "text", ["road,red car", " road , red car,", "road; red car", '["road", "red car"]', "road\nred car"]
+    "phrase",
+    [
+        'pipe 12"',
+        "car [parked]",
+        "[old] car",
+        'sign "stop"',
+        '"stop" or "go"',
+        "players'",
+        "'70s car",
+        "tree (oak, ash)",
+    ],
 )
-def test_classes_as_people_type_them(text):
-    assert typed_scheme(text).names == ("road", "red car")
+def test_marks_that_belong_to_a_phrase_stay(phrase):
+    assert typed_scheme(phrase).names == (phrase,)
+    assert typed_scheme(f"{phrase}, road").names == typed_scheme(f"[{phrase}, road]").names == (phrase, "road")
+
+
+def test_an_apostrophe_does_not_close_a_quotation():
+    assert typed_scheme("'driver's cab', 'road'").names == ("driver's cab", "road")
+
+
+def test_splitting_loses_no_letter():
+    draw = random.Random(0)
+    for _ in range(2000):
+        text = "".join(draw.choices("ab ,、\n[]()'\"“”", k=draw.randrange(16)))
+        assert [*filter(str.isalpha, "".join(split_phrases(text)))] == [*filter(str.isalpha, text)]
 
 
 @pytest.mark.parametrize(
@@ -21,8 +59,9 @@ def test_classes_as_people_type_them(text):
         ("Car,car", "twice"),
         ("a," + "b" * 201, "limit"),
         (",".join(map(str, range(1001))), "limits"),
+        ("tree,caf\udce9", "not valid text"),
     ],
-    ids=["empty", "twice", "long", "many"],
+    ids=["empty", "twice", "long", "many", "undecodable"],
 )
 def test_bad_class_lists_are_refused(text, cause):
     with pytest.raises(UserError, match=cause):
