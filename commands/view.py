@@ -31,9 +31,9 @@ def run(
     """Search a cloud live, in 3D, in a browser.
 
     Prints the page's address and serves it until Ctrl-C. Type a phrase and its matches light up; type several with
-    commas and the cloud is coloured by class. Move the threshold, hide classes, click a point for its best phrases,
-    and save a labelled cloud. --classes, --scheme or --find sets the first question. On a remote machine, open a
-    tunnel with `ssh -L 8080:127.0.0.1:8080 HOST`.
+    commas and each gets a colour. Move the threshold, hide classes, click a point for its class and score, and save a
+    labelled cloud. --find sets the first question; --classes and --scheme also turn on the switch that gives every
+    point a class. On a remote machine, open a tunnel with `ssh -L 8080:127.0.0.1:8080 HOST`.
 
     \b
     Example:
@@ -53,13 +53,12 @@ def run(
 
     from ou3d.viewer.page import Page
     from ou3d.viewer.search import Search
+    from ou3d.viewer.session import Session
 
     search = Search(path, serving.points, querying, computing.device, model, cloud)
     search.warm_up()
-    with closing(Page(search, serving, output)) as page, suppress(KeyboardInterrupt):
-        with page.lock:
-            page.words.value = wording.classes or wording.find or ""
-            page.show(scheme, querying.min_score)
+    session = Session(search, output, scheme, querying.min_score)
+    with closing(Page(session, serving)) as page, suppress(KeyboardInterrupt):
         log.info(f"showing {len(search.xyz):,} points; open this address, and press Ctrl-C here to stop")
         print(page.url, flush=True)
         threading.Event().wait()

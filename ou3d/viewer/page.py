@@ -1,145 +1,116 @@
-"""The page: a search's cloud in 3D, beside its controls. Everyone who opens it sees and steers the same one."""
+"""A session served to browsers. Everyone who opens the page sees and steers the same one.
 
-import threading
+viser draws the scene, in a frame. Its own controls share a throttle that drops all but the last event of a slow frame,
+so ours are plain HTML (panel.html, panel.js), with a socket on which every event arrives, in order.
+"""
+
+import asyncio
+import json
+import logging
 from collections.abc import Callable
-from html import escape
-from pathlib import Path
+from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import numpy as np
 import viser
+from websockets.asyncio.server import ServerConnection, broadcast
+from websockets.exceptions import ConnectionClosed
 
-from ou3d.core.errors import UserError
-from ou3d.language.scheme import Scheme, typed_scheme
+from ou3d.core.errors import UserError, first_line
 from ou3d.settings.delivery import Serving
-from ou3d.viewer.search import Result, Search
+from ou3d.viewer.camera import FIELD_OF_VIEW, Frame
 from ou3d.viewer.server import PrivateServer
+from ou3d.viewer.session import Session
 
-HINT = "Type a phrase, or several with commas, and press Enter. Click a point to see what it looks like."
-MOST_SWITCHES = 60
-POINT_SIZE = 1.5  # times the spacing of the points shown
+log = logging.getLogger(__name__)
+
+ACTIONS: dict[str, Callable[..., None]] = {
+    "ask": Session.ask,
+    "threshold": Session.set_threshold,
+    "size": Session.set_size,
+    "show": Session.show,
+    "save": Session.save,
+}
 
 
 class Page:
-    def __init__(self, search: Search, serving: Serving, folder: Path) -> None:
-        self.search, self.folder, self.lock = search, folder, threading.Lock()
-        self.result: Result | None = None
-        self.switches: dict[int, viser.GuiCheckboxHandle] = {}
-        self.visible = np.ones(len(search.xyz), bool)
-        self.server = PrivateServer(serving, f"ou3d: {search.cloud.path.name}")
+    def __init__(self, session: Session, serving: Serving) -> None:
+        self.session, self.search, self.frame = session, session.search, Frame(session.search.xyz)
+        self.state = session.state()
+        self.done: dict[ServerConnection, int] = {}  # how many of each panel's events the state reflects
+        self.waiting: list[tuple[ServerConnection | None, Callable[[], None]]] = []
+        self.worker: asyncio.Task | None = None
+        self.server = PrivateServer(serving, self._serve_panel)
         self.url = f"http://{f'[{serving.host}]' if ':' in serving.host else serving.host}:{self.server.get_port()}"
-        self._add_cloud()
-        self._add_controls()
+        self._add_scene()
 
     def close(self) -> None:
         self.server.stop()
 
-    def show(self, scheme: Scheme | None, threshold: float | None = None) -> None:
-        """Answer a question, or with none go back to the cloud's own colours."""
-        earlier, self.result = self.result, self.search.ask(scheme) if scheme else None
-        for switch in self.switches.values():
-            switch.remove()
-        self.switches = {}
-        self.threshold.disabled = self.save.disabled = self.result is None
-        if self.result:
-            if threshold is not None:
-                self.threshold.value = threshold
-            elif not earlier or earlier.usual_threshold != self.result.usual_threshold:
-                self.threshold.value = self.result.usual_threshold
-            with self.shown:
-                for label, name in [*enumerate(self.result.scheme.names[:MOST_SWITCHES], 1), (0, "the rest")]:
-                    self.switches[label] = self.server.gui.add_checkbox(name, True)
-                    self.switches[label].on_update(self._guarded(lambda _: self._repaint()))
-        self.shown.visible = self.result is not None
-        self._repaint()
-
-    def _add_cloud(self) -> None:
-        xyz, scene, camera = self.search.xyz, self.server.scene, self.server.initial_camera
-        low, high = np.percentile(xyz[:: len(xyz) // 50_000 + 1], [1, 99], axis=0)
-        centre, size = (low + high) / 2, max(float(np.linalg.norm(high - low)), 1.0)
-        camera.position, camera.look_at = centre + size * np.array([0, -0.55, 0.6]), centre
-        camera.fov, camera.near, camera.far = 1.0, size / 2000, size * 50
+    def _add_scene(self) -> None:
+        scene, camera, size = self.server.scene, self.server.initial_camera, self.frame.size
+        camera.look_at, camera.fov, camera.near, camera.far = self.frame.centre, FIELD_OF_VIEW, size / 2000, size * 50
         scene.set_background_image(np.full((1, 1, 3), (22, 24, 29), np.uint8), "png")
         style: dict[str, Any] = {"precision": "float32", "point_shape": "circle", "point_shading": "flat"}
-        self.cloud = scene.add_point_cloud(
-            "/cloud", xyz, self.search.rgb, point_size=POINT_SIZE * self.search.spacing, **style
-        )
+        self.visible = np.ones(len(self.search.xyz), bool)
+        self.cloud = scene.add_point_cloud("/cloud", self.search.xyz, self.search.rgb, **style)
         self.pin = scene.add_icosphere("/pin", size / 150, (0, 230, 255), visible=False)
-        scene.on_click()(self._guarded(self._describe))
+        scene.on_click()(self._click)
+        self._redraw()
 
-    def _add_controls(self) -> None:
-        gui = self.server.gui
-        gui.configure_theme(control_layout="fixed", dark_mode=True, show_logo=False, show_share_button=False)
-        with gui.add_form(None) as form:
-            self.words: Any = gui.add_text("Find", "")
-        self.status = gui.add_html(_block(HINT))
-        self.threshold: Any = gui.add_slider("Threshold", 0.0, 1.0, 0.01, 0.0, disabled=True)
-        size = gui.add_slider("Point size", 0.5, 6.0, 0.1, POINT_SIZE)
-        self.save = gui.add_button("Save labelled cloud", disabled=True)
-        self.picked = gui.add_html("")
-        self.shown = gui.add_folder("Show", visible=False)
-        form.on_submit(self._guarded(self._submit))
-        self.threshold.on_update(self._guarded(lambda _: self._repaint()))
-        size.on_update(lambda _: setattr(self.cloud, "point_size", size.value * self.search.spacing))
-        self.save.on_click(self._guarded(self._save))
+    async def _serve_panel(self, panel: ServerConnection) -> None:
+        """A panel says what shape its scene has and is told where the camera goes; then it sends events."""
+        try:
+            with suppress(ConnectionClosed):
+                await panel.send(json.dumps({"camera": self.frame.position(float(await panel.recv())).tolist()}))
+                self.done[panel] = 0
+                self._tell(panel)
+                async for event in panel:
+                    action, *arguments = json.loads(event)
+                    self._queue(panel, partial(ACTIONS[action], self.session, *arguments))
+        finally:
+            self.done.pop(panel, None)
 
-    def _guarded(self, action: Callable[[Any], None]) -> Callable[[Any], None]:
-        """Events come on many threads; they take turns, and a user's mistake is shown on the page."""
+    async def _click(self, click: viser.SceneClickEvent) -> None:
+        self._queue(None, partial(self.session.pick, np.array(click.ray_origin), np.array(click.ray_direction)))
 
-        def callback(event: Any) -> None:
-            if event.client is None:  # a value that this code set
-                return
-            with self.lock:
-                try:
-                    action(event)
-                except UserError as error:
-                    self.status.content = _block(escape(str(error)), "color: #ff8787")
+    def _queue(self, panel: ServerConnection | None, action: Callable[[], None]) -> None:
+        self.waiting.append((panel, action))
+        if not self.worker or self.worker.done():
+            self.worker = asyncio.create_task(self._work())
 
-        return callback
+    async def _work(self) -> None:
+        """All that came during one redraw is done before the next, so that a dragged slider builds no backlog."""
+        while self.waiting:
+            events, self.waiting = self.waiting, []
+            self.state = await asyncio.to_thread(self._act, [action for _, action in events])
+            for panel in self.done:
+                self.done[panel] += sum(sender is panel for sender, _ in events)
+                self._tell(panel)
 
-    def _submit(self, _: Any) -> None:
-        self.status.content = _block("Looking...")
-        self.show(typed_scheme(self.words.value) if self.words.value.strip() else None)
+    def _tell(self, panel: ServerConnection) -> None:
+        broadcast([panel], json.dumps({**self.state, "done": self.done[panel]}))  # never waits for a slow browser
 
-    def _repaint(self) -> None:
-        colours, visible, status = self.search.rgb, np.ones_like(self.visible), HINT
-        if self.result:
-            colours, label = self.search.paint(self.result, self.threshold.value)
-            visible = ~np.isin(label, [label for label, switch in self.switches.items() if not switch.value])
-            status = _legend(self.result, self.threshold.value)
+    def _act(self, actions: list[Callable[[], None]]) -> dict[str, Any]:
+        self.session.error = ""
+        for action in [*actions, self._redraw]:
+            try:
+                action()
+            except UserError as error:
+                self.session.report(error)
+            except Exception as error:  # the panel must hear back, or it would wait for ever
+                log.exception("the viewer could not do what was asked")
+                self.session.error = f"that failed ({first_line(error)}); the terminal has the details"
+        return self.session.state()
+
+    def _redraw(self) -> None:
+        colours, visible = self.session.paint()
         with self.server.atomic():
             if not np.array_equal(visible, self.visible):  # positions are four fifths of the traffic
                 self.visible, self.cloud.points = visible, self.search.xyz[visible]
             self.cloud.colors = colours if visible.all() else colours[visible]
-            self.status.content = _block(status)
-
-    def _describe(self, click: viser.SceneClickEvent) -> None:
-        point = self.search.pick(np.array(click.ray_origin), np.array(click.ray_direction), self.visible)
-        self.pin.visible, self.picked.content = point is not None, ""
-        if point is not None:
-            self.pin.position = self.search.xyz[point]
-            rows = [_row(escape(phrase), f"{cosine:.3f}") for phrase, cosine in self.search.best_phrases(point)]
-            self.picked.content = _block(_row("<b>This point looks like</b>", "cosine") + "".join(rows))
-
-    def _save(self, _: Any) -> None:
-        if self.result:
-            target = self.search.save(self.result, self.threshold.value, self.folder)
-            saved = f"<p>Saved {escape(str(target.resolve()))}</p>"
-            self.status.content = _block(_legend(self.result, self.threshold.value) + saved)
-
-
-def _legend(result: Result, threshold: float) -> str:
-    counts, rows = result.counts(threshold), []
-    for label, name in enumerate(result.scheme.names[:MOST_SWITCHES], 1):
-        swatch = f'<span style="color: #{result.colours[label].tobytes().hex()}">&#9632;</span> '
-        rows.append(_row(swatch * (len(counts) > 2) + escape(name), f"{counts[label]:,} points"))
-    return "".join(rows)
-
-
-def _row(left: str, right: str) -> str:
-    cells = f'<span>{left}</span><span style="opacity: 0.6; white-space: nowrap">{right}</span>'
-    return f'<div style="display: flex; justify-content: space-between; gap: 1em">{cells}</div>'
-
-
-def _block(html: str, style: str = "") -> str:
-    return f'<div style="padding: 0.2em 0.9em 0.8em; font-size: 0.85em; overflow-wrap: anywhere; {style}">{html}</div>'
+            self.cloud.point_size = self.session.size * self.search.spacing
+            self.pin.visible = self.session.picked is not None
+            if self.session.picked is not None:
+                self.pin.position = self.search.xyz[self.session.picked]

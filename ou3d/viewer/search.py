@@ -33,6 +33,10 @@ class Result:
     def usual_threshold(self) -> float:
         return 0.0 if self.scheme.exhaustive else FIND_THRESHOLD
 
+    @property
+    def glows(self) -> bool:
+        return len(self.scheme.classes) == 1
+
     def labels(self, threshold: float) -> np.ndarray:
         return self.answer.label * (self.answer.score >= threshold)
 
@@ -80,10 +84,15 @@ class Search:
     def paint(self, result: Result, threshold: float) -> tuple[np.ndarray, np.ndarray]:
         """The colour and label of each point shown. One phrase glows by its score; several are coloured by class."""
         label, place = result.labels(threshold), result.answer.place_of_voxel[self.shown]
-        single = len(result.scheme.classes) == 1
-        colours = palette.ramp(result.answer.score, palette.HEAT) if single else result.colours[label]
-        label = label[place]
-        return np.where(label[:, None] > 0, (colours[place] * self._texture).astype(np.uint8), self._dimmed), label
+        if not result.glows:  # the rest is pale, as in pictures: dimmed, it would pass for road
+            return (result.colours[label[place]] * self._texture).astype(np.uint8), label[place]
+        glow = (palette.ramp(result.answer.score, palette.HEAT)[place] * self._texture).astype(np.uint8)
+        return np.where(label[place, None] > 0, glow, self._dimmed), label[place]
+
+    def verdict(self, result: Result, point: int) -> tuple[str, float]:
+        """The likeliest class of a point shown, and its score."""
+        place = result.answer.place_of_voxel[self.shown[point]]
+        return result.scheme.names[result.answer.label[place] - 1], float(result.answer.score[place])
 
     def pick(self, origin: np.ndarray, direction: np.ndarray, visible: np.ndarray) -> int | None:
         """The first of the visible points that a ray passes through, as its place among those shown."""
@@ -103,7 +112,11 @@ class Search:
         """Write what `ou3d query` would, under a new name made from the cloud's and the words."""
         if is_stage(self.cloud.path):
             raise UserError("these features belong to a tile; label tiles with `ou3d query` and `ou3d merge`")
-        source = self.cloud.locate(self.moved_to)
+        try:
+            source = self.cloud.locate(self.moved_to)
+        except UserError as error:
+            path = self.moved_to or self.cloud.path
+            raise UserError(f"{path} has moved or changed; put the original there, and save again") from error
         points = replace(result.answer, label=result.labels(threshold)).per_point(self.scene)
         words = "-".join(re.findall(r"\w+", " ".join(result.scheme.names)))[:40] or "labelled"
         suffix = labelled_suffix(source)

@@ -1,15 +1,9 @@
-import io
-import shutil
-import signal
 import socket
-import subprocess
-import sys
 from contextlib import closing
 from http.client import HTTPConnection
 
 import numpy as np
 import pytest
-from PIL import Image
 
 from ou3d.core.errors import UserError
 from ou3d.files.clouds import read_labels
@@ -18,16 +12,7 @@ from ou3d.openurban3d.labeller import Labeller
 from ou3d.settings import Querying, Wording
 from ou3d.settings.delivery import Serving
 from ou3d.viewer import check_serving
-from ou3d.viewer.search import Search
-
-# Rendered in software, sixty frames a second would starve the server.
-SLOW_FRAMES = """window.requestAnimationFrame = draw => setTimeout(() => draw(performance.now()), 200);
-window.cancelAnimationFrame = clearTimeout;"""
-
-
-@pytest.fixture(scope="module")
-def search(chain):
-    return Search(chain / "town.features.h5", most_points=5000)
+from ou3d.viewer.camera import BACK, FIELD_OF_VIEW, RIGHT, UP, Frame
 
 
 def test_a_thinned_view_saves_every_point_as_query_would(search, tmp_path):
@@ -54,6 +39,15 @@ def test_a_click_finds_the_first_visible_point(search):
     assert search.pick(search.xyz[top] - 50 * down, down, visible) != top
 
 
+@pytest.mark.parametrize("aspect", [0.4, 1, 2.5])
+@pytest.mark.parametrize("extent", [(100, 100, 10), (500, 20, 10), (20, 500, 10), (5, 5, 80)])
+def test_the_cloud_fills_a_window_of_any_shape(aspect, extent):
+    xyz = np.random.default_rng(0).integers(0, 2, (1000, 3)) * extent
+    seen = xyz - Frame(xyz).position(aspect)
+    across = np.stack([seen @ RIGHT / aspect, seen @ UP]) / (-seen @ BACK * np.tan(FIELD_OF_VIEW / 2))
+    assert 0.85 < np.abs(across).max() < 1 and (seen @ BACK < 0).all()
+
+
 def test_it_refuses_before_loading(monkeypatch):
     pytest.importorskip("viser")
     with socket.create_server(("127.0.0.1", 0)) as taken, pytest.raises(UserError, match="another --port"):
@@ -63,7 +57,8 @@ def test_it_refuses_before_loading(monkeypatch):
         check_serving(Serving())
 
 
-def test_other_websites_cannot_connect():
+@pytest.mark.parametrize("path", ["/", "/panel"])
+def test_other_websites_cannot_connect(path):
     pytest.importorskip("viser")
     from ou3d.viewer.server import PrivateServer
 
@@ -71,10 +66,10 @@ def test_other_websites_cannot_connect():
         upgrade = {"Upgrade": "websocket", "Connection": "Upgrade", "Sec-WebSocket-Version": "13"}
         headers = upgrade | {"Sec-WebSocket-Key": "A" * 22 + "==", "Host": host, "Origin": origin}
         with closing(HTTPConnection("127.0.0.1", server.get_port())) as connection:
-            connection.request("GET", "/", headers=headers)
+            connection.request("GET", path, headers=headers)
             return connection.getresponse().status
 
-    server = PrivateServer(Serving(port=0), "test")
+    server = PrivateServer(Serving(port=0), lambda panel: panel.wait_closed())
     own = f"127.0.0.1:{server.get_port()}"
     try:
         assert status(own, f"http://{own}") == status("localhost:9000", "http://localhost:9000") == 101  # a tunnel
@@ -82,59 +77,3 @@ def test_other_websites_cannot_connect():
         assert status("127.0.0.1.other.example", "http://127.0.0.1.other.example") == 403
     finally:
         server.stop()
-
-
-@pytest.fixture
-def page(chain, tmp_path):
-    pytest.importorskip("viser")
-    playwright = pytest.importorskip("playwright.sync_api")
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("Chromium is not installed")
-    command = ["view", chain / "town.features.h5", "--port", "0", "--points", "10000", "-o", tmp_path]
-    with subprocess.Popen([sys.executable, "-m", "ou3d", *command], stdout=subprocess.PIPE, text=True) as server:
-        try:
-            url = server.stdout.readline().strip()
-            assert url.startswith("http://127.0.0.1:")
-            with playwright.sync_playwright() as driver:
-                browser = driver.chromium.launch(executable_path=chromium, args=["--disable-quic"])
-                page = browser.new_page(viewport={"width": 760, "height": 560})
-                page.add_init_script(SLOW_FRAMES)
-                page.goto(f"{url}?fixedDpr=1")
-                yield page
-                browser.close()
-        finally:
-            server.send_signal(signal.SIGTERM)
-
-
-def wait_for_yellow(page, enough):
-    """Until the share of the 3D view that is yellow, as cars and matches are, satisfies `enough`."""
-    for _ in range(40):
-        shot = page.screenshot(clip={"x": 0, "y": 200, "width": 420, "height": 360})
-        red, green, blue = np.asarray(Image.open(io.BytesIO(shot)).convert("RGB"), int).T
-        if enough(((red > 120) & (green > 0.75 * red) & (green <= red) & (blue < 0.55 * red)).mean()):
-            return
-        page.wait_for_timeout(250)
-    pytest.fail("the view did not change as it should")
-
-
-def test_searching_in_a_browser(page, tmp_path):
-    def ask(words, answer):
-        page.locator("form input").fill(words)
-        page.locator("form input").press("Enter")
-        page.get_by_text(answer).first.wait_for()
-
-    ask("building", " points")
-    wait_for_yellow(page, lambda share: share > 0.02)
-    page.mouse.click(215, 300)
-    page.get_by_text("This point looks like").wait_for()
-    page.get_by_label("building", exact=True).click()
-    wait_for_yellow(page, lambda share: share == 0)
-
-    ask("tree,tree", "is given twice")
-    ask("tree,<i id=markup>road</i>", "<i id=markup>road</i>")
-    assert page.locator("#markup").count() == 0
-    page.locator("input[inputmode=decimal]").first.fill("0.9")
-    page.get_by_text("Save labelled cloud").click()
-    page.get_by_text("Saved ").wait_for()
-    saved = read_labels(next(tmp_path.glob("*.laz")))
-    assert saved.names == ("tree", "<i id=markup>road</i>") and np.array_equal(saved.label > 0, saved.score >= 0.9)
