@@ -1,21 +1,25 @@
 """The conventions that all commands share: finding inputs, naming outputs, and never overwriting by accident."""
 
+import glob
+import os
 import sys
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import typer
 
-from ou3d.core.errors import UserError, require_file
-from ou3d.files.atomic import check_target
+from ou3d.core.errors import UserError, first_line, require_file
+from ou3d.files.atomic import check_folder, check_target, real_path
 from ou3d.settings import Writing
 
 from .console import complain
 
 if TYPE_CHECKING:
+    from ou3d.files.provenance import CloudLink
     from ou3d.files.stage import Recipe, StageWriter
 
 
@@ -28,13 +32,16 @@ class Job:
     check: Callable[[Path], None] = check_target
     name_in_folder: str | None = None  # when -o is a folder, if it differs
     enter: Callable[[Path], None] = lambda path: None  # told the output's path, even if it is then skipped
+    check_input: Callable[[], object] = lambda: None  # what `write` would find out as it starts
+    extras: Callable[[Path], Sequence[Path]] = lambda path: ()  # other files that it writes
 
 
 def input_paths(given: Sequence[str], suffixes: Sequence[str] = ()) -> list[Path]:
-    """Paths as given, with - replaced by the lines of stdin, and a folder by its files with one of `suffixes`."""
+    """Paths as given, with - replaced by the lines of stdin, a pattern by what it matches, and a folder by its
+    files with one of `suffixes`."""
     paths: list[Path] = []
     for name in given:
-        names = [line for line in sys.stdin.read().splitlines() if line.strip()] if name == "-" else [name]
+        names = [line for line in sys.stdin.read().splitlines() if line.strip()] if name == "-" else _matches(name)
         if not names:
             raise UserError("no path came on stdin; see the error of the command before this one in the pipe")
         for path in map(Path, names):
@@ -48,6 +55,11 @@ def input_paths(given: Sequence[str], suffixes: Sequence[str] = ()) -> list[Path
     if not any(path.exists() for path in paths):
         require_file(paths[0])
     return paths
+
+
+def _matches(name: str) -> list[str]:
+    """Windows' shells leave wildcards to the program. Typer would expand them in words too."""
+    return [name] if os.path.lexists(name) else sorted(glob.glob(name)) or [name]  # noqa: PTH207
 
 
 def run_each(sources: Sequence[Path], writing: Writing, plan: Callable[[Path], Job], several: bool = False) -> None:
@@ -64,16 +76,25 @@ def run_each(sources: Sequence[Path], writing: Writing, plan: Callable[[Path], J
             complain(error if len(sources) == 1 or Path(source).name in str(error) else f"{source}: {error}")
             return None
 
-    def finish(_: Path, job: Job, target: Path) -> None:
+    def check(_: Path, job: Job, target: Path) -> bool:
         job.enter(target)
-        if _is_due(job, target, writing):
+        if (due := _is_due(job, target, writing)) and len(jobs) > 1:
+            job.check_input()
+        return due
+
+    def finish(_: Path, job: Job, target: Path, due: bool) -> None:
+        if due and (_identity(target) == found[target] or _is_due(job, target, writing)):
             job.write(target)
         print(target, flush=True)
 
     jobs = [(source, job) for source in sources if isinstance(job := attempt(plan, source), Job)]
-    targets = _targets([job for _, job in jobs], writing.output, several or len(sources) > 1)
-    for (source, job), target in zip(jobs, targets, strict=True):
-        attempt(finish, source, job, target)
+    refused = set(sources) - {source for source, _ in jobs}
+    targets = _targets([job for _, job in jobs], refused, writing.output, several or len(sources) > 1)
+    steps = [(source, job, target) for (source, job), target in zip(jobs, targets, strict=True)]
+    found = {target: _identity(target) for target in targets}  # another run may write one before its turn comes
+    for step, due in [(step, attempt(check, *step)) for step in steps]:
+        if due is not None:
+            attempt(finish, *step, due)
     if failed:
         raise typer.Exit(1)
 
@@ -95,25 +116,39 @@ def stage_job(recipe: "Recipe", fill: Callable[["StageWriter"], None]) -> Job:
             fill(writer)
 
     links = [*recipe.parents, *filter(None, [recipe.cloud])]
-    return Job(recipe.default_name, [link.path for link in links], write, lambda path: is_made_by(path, recipe), check)
+    job = Job(recipe.default_name, [link.path for link in links], write, lambda path: is_made_by(path, recipe), check)
+    return replace(job, check_input=partial(check_cloud, recipe.cloud)) if recipe.cloud and not recipe.parents else job
 
 
-def _targets(jobs: list[Job], output: Path | None, several: bool) -> list[Path]:
+def check_cloud(cloud: "CloudLink") -> None:
+    from ou3d.files.clouds.sources import open_source
+    from ou3d.files.stage import Stage, is_stage
+
+    if is_stage(cloud.path):
+        Stage(cloud.path)
+    else:
+        open_source(cloud.path, cloud.reading)
+
+
+def _targets(jobs: list[Job], refused: set[Path], output: Path | None, several: bool) -> list[Path]:
     folder = output if output and (several or output.is_dir() or not output.suffix) else None
     if folder:
         targets = [folder / (job.name_in_folder or job.name) for job in jobs]
     else:
         targets = [output or Path(job.name) for job in jobs]
-    for target, count in Counter(targets).items():
-        if count > 1:
+    written = [*targets, *(path for job, target in zip(jobs, targets, strict=True) for path in job.extras(target))]
+    counts = Counter(map(real_path, written))
+    for target in written:
+        if (count := counts[real_path(target)]) > 1:
             raise UserError(f"{count} inputs would all be written to {target}; rename them, or run them apart")
-    identities = {_identity(path) for job in jobs for path in job.inputs} - {None}
+    identities = {_identity(path) for job in jobs for path in job.inputs} | set(map(_identity, refused))
     for target in targets:
-        if _identity(target) in identities:
+        if target.exists() and _identity(target) in identities:
             raise UserError(f"{target} is an input; write somewhere else with -o")
     if folder and jobs:
         if not folder.is_dir() and (folder.exists() or folder.suffix == targets[0].suffix):
             raise UserError(f"several inputs give several outputs, so -o must be a folder, not {folder}")
+        check_folder(folder)
         folder.mkdir(parents=True, exist_ok=True)
     return targets
 
@@ -123,10 +158,15 @@ def _identity(path: Path) -> tuple[int, int] | None:
 
 
 def _is_due(job: Job, target: Path, writing: Writing) -> bool:
-    if target.is_file() and writing.skip_existing and job.is_current(target):
-        return False
+    cause = "exists"
+    if target.is_file() and writing.skip_existing:
+        try:
+            if job.is_current(target):
+                return False
+            cause = "was made from other inputs or options or by another version of ou3d, or is damaged"
+        except Exception as error:  # each library has its own ways of failing on a damaged file
+            cause = f"could not be checked ({first_line(error).partition('; ')[0]})"
     if target.is_file() and not writing.overwrite:
-        cause = "was made from other inputs or options" if writing.skip_existing else "exists"
         raise UserError(f"{target} {cause}; replace it with --overwrite, or choose another name with -o")
     job.check(target)
     return True

@@ -11,7 +11,7 @@ from ou3d.files.provenance import CloudLink
 from ou3d.files.stage import Recipe, StageWriter, is_stage
 from ou3d.labelling import Recoder
 
-from .jobs import Job, stage_job
+from .jobs import Job, check_cloud, stage_job
 
 
 def labelled_job(
@@ -38,6 +38,7 @@ def labelled_job(
         write=write,
         is_current=lambda target: read_recipe(target) == recipe,
         check=lambda target: check_writable(cloud.path, target, cloud.reading, recoder.codes),
+        check_input=lambda: check_cloud(cloud),
     )
 
 

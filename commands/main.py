@@ -1,86 +1,29 @@
-"""The `ou3d` command. Its verbs import what they need only when they run, so that help is instant."""
+"""The `ou3d` command. It imports next to nothing before it has taken charge of Ctrl-C."""
 
-import importlib
+import os
 import signal
 import sys
-from typing import Annotated
-
-import typer
-
-from ou3d.core.errors import UserError
-
-from . import console
-from .options import with_settings
-from .process import tune_process
-
-VERBS = (
-    "segment",
-    "preview",
-    "view",
-    "export",
-    "prepare",
-    "poses",
-    "render",
-    "photos",
-    "masks",
-    "backproject",
-    "fuse",
-    "distill",
-    "embed",
-    "query",
-    "bank",
-    "cluster",
-    "train",
-    "eval",
-    "tile",
-    "merge",
-    "info",
-    "models",
-    "sample",
-)
-
-
-def build_app() -> typer.Typer:
-    app = typer.Typer(rich_markup_mode=None, pretty_exceptions_enable=False)
-    app.callback()(ou3d)
-    for verb in VERBS:
-        app.command(verb)(with_settings(importlib.import_module(f".{verb}", __package__).run))
-    return app
-
-
-def show_version(wanted: bool) -> None:
-    if wanted:
-        from importlib.metadata import version
-
-        print(version("ou3d"))
-        raise typer.Exit
-
-
-def ou3d(
-    version: Annotated[bool, typer.Option("--version", callback=show_version, help="Print the version.")] = False,
-) -> None:
-    """Label 3D point clouds from words, with no annotations.
-
-    \b
-    Example:
-      ou3d segment tile.laz -o labelled.laz --classes "ground,vegetation,building,car"
-    """
 
 
 def main() -> None:
-    tune_process()
+    interrupted = False
+
+    def interrupt(*_: object) -> None:
+        nonlocal interrupted
+        interrupted = True
+        raise KeyboardInterrupt
+
+    if signal.getsignal(signal.SIGINT) is not signal.SIG_IGN:  # as it is for a script's background jobs
+        signal.signal(signal.SIGINT, interrupt)
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that partial files are removed
-    console.attach()
+    status: int | None = 1
     try:
-        sys.exit(build_app()(sys.argv[1:] or ["--help"], prog_name="ou3d", standalone_mode=False))
-    except typer.TyperException as error:
-        verb = f" {sys.argv[1]}" if sys.argv[1] in VERBS else ""
-        console.complain(f"{error.format_message().rstrip('.?')}; see `ou3d{verb} --help`")
-        sys.exit(2)
-    except UserError as error:
-        console.complain(error)
-    except OSError as error:
-        console.complain(f"{error}; check that the file is there, may be used, and has room")
-    except MemoryError:
-        console.complain("out of memory; cut the cloud up with `ou3d tile`, or ask for more")
-    sys.exit(1)
+        from .app import run_app
+
+        status = run_app()
+    finally:
+        # A library that is being imported may turn Ctrl-C into any other error. Partial files are gone by now, and
+        # an ordinary exit would wait for a model that is loading in the background.
+        if interrupted and status:
+            os._exit(128 + signal.SIGINT)
+    sys.exit(status)

@@ -7,6 +7,7 @@ import typer
 
 from ou3d.core.errors import UserError
 from ou3d.core.progress import track
+from ou3d.files.atomic import check_folder
 from ou3d.settings import Computing, Masking, Writing
 
 from .jobs import Job, input_paths, run_each, stage_job
@@ -42,6 +43,7 @@ def run(
     from ou3d.files.layouts import Scene, View
     from ou3d.files.stage import Stage, StageWriter
     from ou3d.openurban3d import exchange
+    from ou3d.segmenter import weights_of
 
     def plan_export(path: Path) -> Job:
         stage = Stage(path, "views")
@@ -52,6 +54,7 @@ def run(
         if answers or writing.output:
             raise UserError("--export only writes images into its folder; leave out -o and --import")
         paths = input_paths(views)
+        check_folder(export)
         export.mkdir(parents=True, exist_ok=True)
         return run_each(paths, replace(writing, output=export), plan_export)
 
@@ -63,6 +66,7 @@ def run(
     def plan(path: Path) -> Job:
         stage = Stage(path, "views")
         recipe, imported = stage.child("masks", masking), exchange.Answers(answers, stage) if answers else None
+        recipe.options.update(weights_of(masking))
         if imported:
             recipe.options.update(regions="imported", imported=imported.fingerprint)
 

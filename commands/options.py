@@ -3,10 +3,16 @@
 import dataclasses
 import functools
 import inspect
+import os
+import re
+import sys
 from collections.abc import Callable
+from pathlib import Path
 from typing import Annotated, Any, get_type_hints
 
 import typer
+
+from ou3d.core.errors import UserError
 
 Json = Annotated[bool, typer.Option("--json", help="Print JSON instead of a table.")]
 
@@ -29,6 +35,8 @@ def with_settings(function: Callable[..., None]) -> Callable[..., None]:
 
     @functools.wraps(function)
     def command(**given: Any) -> None:
+        for value in given.values():
+            _check_given(value)
         settings = {
             name: group(**{each.name: given[each.name] for each in dataclasses.fields(group)})
             for name, group in groups.items()
@@ -38,6 +46,19 @@ def with_settings(function: Callable[..., None]) -> Callable[..., None]:
     command.__signature__ = inspect.Signature(list(parameters.values()))  # type: ignore[attr-defined]
     command.__annotations__ = {name: parameter.annotation for name, parameter in parameters.items()}
     return command
+
+
+def _check_given(value: object) -> None:
+    """Python passes bytes that it cannot decode as lone surrogates. A file may have such a name, but a word may not."""
+    if isinstance(value, list | tuple):
+        for item in value:
+            _check_given(item)
+    elif value == Path("-"):
+        raise UserError("an option cannot read from stdin or write to stdout; give it a path in place of -")
+    elif isinstance(value, str) and re.search("[\ud800-\udfff]", value) and not os.path.lexists(value):
+        encoding = sys.getfilesystemencoding()
+        shown = os.fsencode(value).decode(encoding, "backslashreplace")
+        raise UserError(f'"{shown}" is not {encoding} text; convert the script to it, or set the terminal to it')
 
 
 def _option(group: Any, field: dataclasses.Field) -> inspect.Parameter:

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from ou3d.core.progress import track
+from ou3d.files.atomic import check_folder
 from ou3d.settings import Computing, Preparing, Reading, Writing
 from ou3d.settings.photos import Picking
 
@@ -54,6 +55,8 @@ def run(
     from ou3d.views.projection import Projector
 
     device = pick_device(computing.device)
+    if overlay:
+        check_folder(overlay)
 
     def plan(path: Path) -> Job:
         source = SceneSource(path, reading, preparing)

@@ -63,6 +63,7 @@ def run(
         labeller.check(source)
         recipe = digest(source.recipe("labels").fingerprint, labeller.recipe, recoding)
         original = replace(source.cloud, path=source.cloud.locate(cloud))
-        return labelled_job(original, recipe, recoder, lambda _: labeller(source), [path], labeller.recipe)
+        used = [path, *filter(None, [prototypes, blending.network])]
+        return labelled_job(original, recipe, recoder, lambda _: labeller(source), used, labeller.recipe)
 
     run_each(paths, writing, plan)

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -27,6 +28,7 @@ def run(
       ou3d render tile.laz -o views.h5
     """
     from ou3d.core.devices import pick_device
+    from ou3d.core.fingerprint import same_content
     from ou3d.files.layouts import Camera
     from ou3d.files.stage import Stage, StageWriter
     from ou3d.scenes import SceneSource
@@ -39,7 +41,7 @@ def run(
     def plan(path: Path) -> Job:
         source = SceneSource(path, reading, preparing)
         if poses:
-            if Stage(poses, "poses").cloud.fingerprint != source.cloud.fingerprint:
+            if not same_content(Stage(poses, "poses").cloud.fingerprint, source.cloud.fingerprint):
                 raise UserError(f"{poses} was planned for another cloud; run `ou3d poses` on {path}")
             source = SceneSource(poses, Reading(), Preparing())
         planned = source.stage if source.stage and source.stage.recipe.kind == "poses" else None
@@ -50,6 +52,7 @@ def run(
             projector = Projector(scene, device)
             writer.write_each("views", (render(projector, camera) for camera in track(cameras, "views", len(cameras))))
 
-        return stage_job(source.recipe("views") if planned else source.recipe("views", planning), fill)
+        job = stage_job(source.recipe("views") if planned else source.recipe("views", planning), fill)
+        return replace(job, inputs=[path, *job.inputs])
 
     run_each(input_paths(clouds), writing, plan)

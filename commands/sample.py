@@ -3,6 +3,8 @@ from typing import Annotated
 
 import typer
 
+from ou3d.core.errors import UserError
+from ou3d.files.atomic import check_target
 from ou3d.settings import Writing
 
 from .jobs import Job, run_one
@@ -21,10 +23,15 @@ def run(
     Example:
       ou3d sample -o town.laz
     """
-    from ou3d.files.clouds import write_cloud
+    from ou3d.files.clouds import OUTPUT_SUFFIXES, write_cloud
     from ou3d.town import generate_town
+
+    def check(path: Path) -> None:
+        if path.suffix.lower() not in OUTPUT_SUFFIXES:
+            raise UserError(f"a cloud cannot be written as {path.name}; end the name in {', '.join(OUTPUT_SUFFIXES)}")
+        check_target(path)
 
     def write(path: Path) -> None:
         write_cloud(path, *generate_town(size, seed))
 
-    run_one(Job("town.laz", [], write), writing)
+    run_one(Job("town.laz", [], write, check=check), writing)

@@ -1,4 +1,5 @@
 import sys
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -6,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ou3d.core.errors import UserError
+from ou3d.files.atomic import check_folder
 from ou3d.settings import Computing, Fusing, Masking, Planning, Preparing, Querying, Reading, Recoding, Wording, Writing
 from ou3d.settings.delivery import Showing
 from ou3d.settings.tiling import Tiling, parse_shard
@@ -65,6 +67,11 @@ def run(
     if dry_run:
         _print_estimate(find_sites(paths, reading, tiling.mosaic), preparing, planning, tiling)
         return
+    if writing.output and not writing.output.exists():  # now, since planning a survey reads all of it
+        check_folder(writing.output)
+    for folder in filter(None, (features, scratch)):
+        if not folder.is_dir():  # one that is there need only be read, if all the work is done
+            check_folder(folder)
     labeller = Labeller(wording, querying, blending, computing, scene_kind=scene_kind(paths, preparing))
     segmenter = Segmenter(labeller, planning, masking, fusing, computing, writing.overwrite)
     recoder = Recoder(labeller.scheme, recoding)
@@ -86,7 +93,19 @@ def run(
             surveys.spill(source, scratch or target.parent, target.parent if several else target)
 
         recipe = digest(surveys.recipe(source), recoding)
-        job = labelled_job(source.cloud, recipe, recoder, label, [path], segmenter.recipe)
+        job = labelled_job(
+            source.cloud, recipe, recoder, label, [path, *filter(None, [blending.network])], segmenter.recipe
+        )
+
+        def check(target: Path, check_output: Callable[[Path], None] = job.check) -> None:
+            check_output(target)
+            surveys.check(source)
+
+        job = replace(job, check=check, extras=lambda _: surveys.kept(source))
+        if preview and is_stage(source.cloud.path):
+            raise UserError(
+                "a tile's labels are not a cloud yet; leave out --preview, and draw what `ou3d merge` gives"
+            )
         if preview:
             job = _previewed(job, preview, several, writing, reading, Showing(scheme=wording.scheme))
         return replace(job, enter=enter)
@@ -118,6 +137,7 @@ def _previewed(job: Job, preview: Path, several: bool, writing: Writing, reading
     def check(target: Path) -> None:
         job.check(target)
         if several:
+            check_folder(preview)
             preview.mkdir(parents=True, exist_ok=True)
         check_picture(picture(target))
         if picture(target).exists() and not writing.overwrite:
@@ -127,7 +147,7 @@ def _previewed(job: Job, preview: Path, several: bool, writing: Writing, reading
         job.write(target)
         draw(target, picture(target), showing=showing, reading=Reading(reading.unit, reading.crs, up=reading.up))
 
-    return replace(job, check=check, write=write)
+    return replace(job, check=check, write=write, extras=lambda target: [*job.extras(target), picture(target)])
 
 
 def _print_counts(labels: "PointLabels", names: tuple[str, ...]) -> None:

@@ -11,7 +11,7 @@ from typing import Any
 
 import typer
 
-from ou3d.commands.main import build_app
+from ou3d.commands.app import build_app
 from ou3d.core.hub import Space
 from ou3d.files import layouts, stage
 
@@ -21,26 +21,37 @@ CONVENTIONS = (
     "from stdin, so stages pipe. Progress and notices go to stderr. Lengths are metres.",
     "An existing output is an error unless `--overwrite` or `--skip-existing` is given. Outputs appear whole or not at "
     "all, and an input is never replaced.",
+    "`--skip-existing` keeps only what this version of ou3d made from the same inputs and options. `--overwrite` "
+    "replaces a damaged file too, writes through a symbolic link, and keeps the file's permissions. Outputs are all "
+    "checked before any work. Wildcards in inputs are expanded if the shell has left them.",
     "For completion in bash, zsh or fish, run `ou3d --install-completion` once and open a new shell.",
 )
 ENVIRONMENT = {
-    "OU3D_CACHE": "Folder for embedded phrases and entity lists (default: ou3d in $XDG_CACHE_HOME or ~/.cache).",
+    "OU3D_CACHE": "Folder for embedded phrases, entity lists and file hashes "
+    "(default: ou3d in $XDG_CACHE_HOME or ~/.cache).",
     "OU3D_API_KEY": "Key for a language model's server; see `ou3d-query`(1).",
     "HF_HOME": "Folder that models are downloaded into.",
     "TMPDIR": "Folder for working files.",
 }
-STATUS = {"0": "Success.", "1": "A failure, explained in one line on stderr.", "2": "Wrong usage."}
+STATUS = {
+    "0": "Success.",
+    "1": "A failure, explained in one line on stderr.",
+    "2": "Wrong usage.",
+    "130": "Interrupted.",
+}
 STORAGE = (
     "Stage files are plain HDF5. A record is a group. Its arrays are datasets, its plain values attributes, and its "
     "records and dictionaries subgroups; a field that is None is left out. A sparse matrix (csr_array) is a group of "
     "data, indices and indptr with the attribute shape. A series is a group of records named 0, 1, 2 and so on.",
+    "Arrays and HDF5's own structures carry checksums, which needs HDF5 1.10 or later. A damaged file is refused.",
     "The scene is written into the first file of a chain, and again into a features file. Other files find it through "
     "their parents.",
 )
 HEADER = {  # one for each attribute that `create_stage` writes
     "ou3d_version": f"The format's version: {stage.VERSION}.",
     "kind": "One of the kinds below.",
-    "fingerprint": "A digest of the kind, the version, the cloud's and parents' fingerprints, and the options.",
+    "fingerprint": "A digest of the kind, the version, the cloud's and parents' fingerprints, the options and `code`.",
+    "code": "A hash of the code and data of the ou3d that wrote it. Release 0.1 left it out.",
     "cloud": "JSON: the relative path and fingerprint of the cloud, and how to read it; null for several clouds.",
     "parents": "JSON: the relative path and fingerprint of each file that this one was made from.",
     "options": "JSON: the options that it was made with, the seed and the models among them.",

@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from ou3d.core.progress import track
+from ou3d.files.atomic import check_folder
 from ou3d.files.layouts import PointLabels
 from ou3d.files.layouts.tiles import Manifest
 from ou3d.files.provenance import digest
@@ -55,6 +56,18 @@ class Surveys:
         if run := self.run_of.get(source.path):
             name = digest(run.name, self.segmenter.recipe, output.resolve())[:12]
             self.spills[source.path] = scratch / f".ou3d-{name}"
+
+    def kept(self, source: SceneSource) -> list[Path]:
+        """The features file that a cloud gets, if it is kept and not tiled."""
+        whole = source.path not in self.run_of
+        return [self.features / source.recipe("features").default_name] if self.features and whole else []
+
+    def check(self, source: SceneSource) -> None:
+        """Refuse before any work what could not be written during it."""
+        if source.path in self.run_of:
+            check_folder(self.features or self.spills[source.path])
+        for path in self.kept(source):
+            self.segmenter.can_reuse(source, path)
 
     def labels(self, source: SceneSource) -> PointLabels:
         if not (run := self.run_of.get(source.path)):

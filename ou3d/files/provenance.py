@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ou3d.core.errors import UserError
-from ou3d.core.fingerprint import fingerprint
+from ou3d.core.fingerprint import SHORT, code_fingerprint, fingerprint, sampled_fingerprint
 from ou3d.settings import Reading
 
 
@@ -34,7 +34,7 @@ class CloudLink(Link):
         path = moved_to or self.path
         if not path.is_file():
             raise UserError(f"the cloud {path} is not there; say where it is with --cloud")
-        if fingerprint(path) != self.fingerprint:
+        if (fingerprint if len(self.fingerprint) > SHORT else sampled_fingerprint)(path) != self.fingerprint:
             raise UserError(f"{path} is not the cloud that was processed; give that with --cloud, or start again")
         return path
 
@@ -45,11 +45,16 @@ def cloud_stem(path: Path) -> str:
 
 
 def digest(*parts: Any) -> str:
-    """A short name for a recipe made of plain values and dataclasses. A link counts by content, not by path."""
+    """A short name for a recipe, as this version of ou3d would follow it."""
+    return digest_values(*parts, code_fingerprint())
+
+
+def digest_values(*parts: Any) -> str:
+    """A short name for plain values and dataclasses. A link counts by content, not by path."""
 
     def plain(part: Any) -> Any:
         if isinstance(part, Link):
             return {key: value for key, value in vars(part).items() if key != "path"}
         return asdict(part) if is_dataclass(part) and not isinstance(part, type) else str(part)
 
-    return hashlib.sha256(json.dumps(parts, default=plain, sort_keys=True).encode()).hexdigest()[:24]
+    return hashlib.sha256(json.dumps(parts, default=plain, sort_keys=True).encode()).hexdigest()[:SHORT]

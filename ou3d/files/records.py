@@ -23,8 +23,12 @@ def store(group: h5py.Group, name: str, value: Any) -> None:
         subgroup = group.create_group(name, track_order=True)
         for key, item in value.items():
             store(subgroup, key, item)
+    elif isinstance(value, np.ndarray) and not value.ndim:  # HDF5 has no filters for these, but checks its headers
+        layout = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
+        layout.set_layout(h5py.h5d.COMPACT)
+        group.create_dataset(name, data=value, dcpl=layout)
     elif isinstance(value, np.ndarray):
-        group.create_dataset(name, data=value, **_compression(value))
+        group.create_dataset(name, data=value, **_filters(value))
     elif value is not None:
         group.attrs[name] = value
 
@@ -49,8 +53,10 @@ def _load(group: h5py.Group, name: str, kind: Any) -> Any:
     return kind(tuple(item[part][()] for part in SPARSE_PARTS), shape=tuple(item.attrs["shape"]))
 
 
-def _compression(array: np.ndarray) -> dict[str, Any]:
-    """Feature vectors hardly compress, and trying would take most of the time that writing them does."""
-    if array.size < SMALL or (array.dtype == np.float16 and array.ndim == 2):
+def _filters(array: np.ndarray) -> dict[str, Any]:
+    if not array.size:
         return {}
-    return {"compression": "gzip", "compression_opts": 1, "shuffle": True}
+    # Feature vectors hardly compress, and trying would take most of the time that writing them does.
+    squeeze = array.size >= SMALL and not (array.dtype == np.float16 and array.ndim == 2)
+    # Even at level 0 gzip adds a header and a checksum. Fletcher's alone would pass a chunk that is all zeros.
+    return {"compression": "gzip", "compression_opts": int(squeeze), "shuffle": squeeze, "fletcher32": True}

@@ -4,21 +4,24 @@ import io
 import json
 import os
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
 import h5py
 
-from ou3d.core.errors import UserError, first_line, require_file
+from ou3d.core.errors import DamagedFile, UserError, first_line, require_file
+from ou3d.core.fingerprint import code_fingerprint
 from ou3d.files import records
-from ou3d.files.atomic import atomic
-from ou3d.files.provenance import CloudLink, Link, digest
+from ou3d.files.atomic import atomic, real_path
+from ou3d.files.provenance import CloudLink, Link, digest_values
 from ou3d.files.records import Record
+from ou3d.files.streams import CheckedReader, GuardedWriter
 from ou3d.settings import Reading
 
 VERSION = 1
+HDF5_FORMAT = ("v110", "v110")  # the oldest in which the index of an array's chunks has checksums
 SUFFIXES = (".h5", ".hdf5")
 MADE_BY = {
     "scene": "prepare",
@@ -40,10 +43,11 @@ class Recipe:
     cloud: CloudLink | None
     parents: tuple[Link, ...] = ()
     options: dict[str, Any] = field(default_factory=dict)  # the seed and the model names among them
+    code: str = field(default_factory=code_fingerprint)  # of the ou3d that follows it; empty for any
 
     @property
     def fingerprint(self) -> str:
-        return digest(self.kind, VERSION, self.cloud, self.parents, self.options)
+        return digest_values(self.kind, VERSION, self.cloud, self.parents, self.options, *filter(None, [self.code]))
 
     @property
     def default_name(self) -> str:
@@ -61,6 +65,7 @@ class Stage:
         self.path = path
         wanted = " or ".join(f"a {kind} file from `ou3d {MADE_BY.get(kind, kind)}`" for kind in kinds)
         require_file(path)
+        path.open("rb").close()  # so that a file that may not be read is not taken for a damaged one
         if not h5py.is_hdf5(path):
             raise UserError(f"{path} is not an HDF5 file; give {wanted or 'one that ou3d wrote'}")
         with self._open() as file:
@@ -71,14 +76,19 @@ class Stage:
             raise UserError(f"{path} has format version {header['ou3d_version']}; upgrade ou3d to read it")
         if kinds and header["kind"] not in kinds:
             raise UserError(f"{path} is a {header['kind']} file; give {wanted}")
-        folder, cloud = path.resolve().parent, json.loads(header["cloud"])
+        with self._blaming_damage():
+            self._take(header)
+
+    def _take(self, header: dict[str, Any]) -> None:
+        folder, cloud = self.path.resolve().parent, json.loads(header["cloud"])
         self.recipe = Recipe(
             header["kind"],
             cloud and CloudLink((folder / cloud["path"]).resolve(), cloud["fingerprint"], Reading(**cloud["reading"])),
             tuple(Link((folder / it["path"]).resolve(), it["fingerprint"]) for it in json.loads(header["parents"])),
             json.loads(header["options"]),
+            header.get("code", ""),
         )
-        self.link = Link(path, header["fingerprint"])
+        self.link = Link(self.path, header["fingerprint"])
         self.summary: dict[str, Any] = json.loads(header["summary"])
 
     @classmethod
@@ -124,13 +134,29 @@ class Stage:
             for number in range(len(file[name])):
                 yield records.load(file[name], str(number), kind)
 
+    def verify(self) -> None:
+        """Read everything, which tries every checksum."""
+
+        def read(_: str, item: h5py.Group | h5py.Dataset) -> None:
+            dict(item.attrs)
+            if isinstance(item, h5py.Dataset):
+                item[()]
+
+        with self._open() as file:
+            file.visititems(read)
+
     @contextmanager
     def _open(self) -> Iterator[h5py.File]:
+        # Given a stream, HDF5 takes no lock and does not mind how else this process has the file open.
+        with CheckedReader(io.FileIO(self.path)) as stream, self._blaming_damage(), h5py.File(stream, "r") as file:
+            yield file
+
+    @contextmanager
+    def _blaming_damage(self) -> Iterator[None]:
         try:
-            with h5py.File(self.path, "r", locking=False) as file:
-                yield file
-        except (OSError, KeyError) as error:
-            raise UserError(f"{self.path} is damaged ({first_line(error)}); copy or make it again") from error
+            yield
+        except (OSError, KeyError, RuntimeError, ValueError) as error:
+            raise DamagedFile(f"{self.path} is damaged ({first_line(error)}); copy or make it again") from error
 
 
 def is_stage(path: Path) -> bool:
@@ -138,34 +164,16 @@ def is_stage(path: Path) -> bool:
 
 
 def is_made_by(path: Path, recipe: Recipe) -> bool:
-    return path.is_file() and Stage(path).recipe.fingerprint == recipe.fingerprint
-
-
-class _Stream(io.FileIO):
-    """Holds back a failed write, such as on a full disk, since HDF5 crashes when told of one."""
-
-    failure: OSError | None = None
-
-    def write(self, data: Any) -> int:
-        rest = memoryview(data).cast("B")
-        size = len(rest)
-        try:
-            while rest and not self.failure:
-                rest = rest[super().write(rest) :]
-        except OSError as error:
-            self.failure = error.with_traceback(None)  # which would keep HDF5's freed buffer in view
-        return size
-
-    def truncate(self, size: int | None = None) -> int:
-        return 0 if self.failure else super().truncate(size)
-
-    def check(self) -> None:
-        if self.failure:
-            raise self.failure
+    """Whether `path` is a whole file that was made by `recipe`."""
+    with suppress(UserError):
+        if (stage := Stage(path)).link.fingerprint == recipe.fingerprint:
+            stage.verify()
+            return True
+    return False
 
 
 class StageWriter:
-    def __init__(self, file: h5py.File, stream: _Stream) -> None:
+    def __init__(self, file: h5py.File, stream: GuardedWriter) -> None:
         self.file, self.stream = file, stream
         self.summary: dict[str, Any] = {}  # what `ou3d info` shows
 
@@ -181,19 +189,25 @@ class StageWriter:
         self.summary[name] = len(group)
 
 
+def _way_to(path: Path, folder: Path) -> str:
+    """Relative, with slashes that any system reads. On Windows there is no such way to another drive."""
+    return (type(path)(os.path.relpath(path, folder)) if path.drive == folder.drive else path).as_posix()
+
+
 @contextmanager
 def create_stage(path: Path, recipe: Recipe) -> Iterator[StageWriter]:
     def relative(link: Link) -> dict[str, Any]:
-        return asdict(link) | {"path": os.path.relpath(link.path.resolve(), path.parent.resolve())}
+        return asdict(link) | {"path": _way_to(link.path.resolve(), real_path(path).parent)}
 
-    with atomic(path) as partial, _Stream(partial, "w+") as stream:
-        with h5py.File(stream, "w") as file:
+    with atomic(path) as partial, GuardedWriter(partial, "w+") as stream:
+        with h5py.File(stream, "w", libver=HDF5_FORMAT) as file:
             writer = StageWriter(file, stream)
             yield writer
             file.attrs.update(
                 ou3d_version=VERSION,
                 kind=recipe.kind,
                 fingerprint=recipe.fingerprint,
+                code=recipe.code,
                 cloud=json.dumps(recipe.cloud and relative(recipe.cloud)),
                 parents=json.dumps([relative(parent) for parent in recipe.parents]),
                 options=json.dumps(recipe.options, default=str),

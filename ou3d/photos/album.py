@@ -60,7 +60,7 @@ def find_photos(cloud: Path, place: Path | None, images: Path | None, picking: P
 def album_digest(photos: list[Photo]) -> str:
     """Changes with any pose, lens or image."""
     files = dict.fromkeys(file for photo in photos for file in photo.files)
-    return digest([(photo.pose.tolist(), photo.lens) for photo in photos], [fingerprint(file, 2) for file in files])
+    return digest([(photo.pose.tolist(), photo.lens) for photo in photos], [fingerprint(file) for file in files])
 
 
 @contextmanager

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 import typer
 
-from ou3d.commands.main import build_app
+from ou3d.commands.app import build_app
 from ou3d.files.stage import MADE_BY
 
 FOLDER = Path(__file__).parents[2] / "man"
