@@ -11,6 +11,8 @@ from ou3d.files.layouts import PointLabels
 from ou3d.language.scheme import Scheme
 from ou3d.settings import Reading, Recoding
 
+MARKS = (8, 12)  # model key points and overlap
+
 
 class Recoder:
     """Checks --set-classification and --keep at once, and applies them later."""
@@ -39,6 +41,7 @@ class Recoder:
                 for height, code in each.code_below:
                     labels.codes[(points.label == label) & (points.height < height)] = code
             labels.recode = points.label > 0
+            labels.marks = tuple(code for code in MARKS if code not in self.codes)  # a scheme may have its own use
             if self.keep:
                 labels.recode &= ~np.isin(read_classification(cloud, reading), self.keep)
         return labels

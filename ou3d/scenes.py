@@ -6,9 +6,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from ou3d.core.errors import UserError, no_usable_point
+from ou3d.core.errors import UserError
 from ou3d.core.hub import Space
-from ou3d.files.clouds import read_cloud, to_metres
+from ou3d.files.clouds import read_cloud, to_metres, unusable
 from ou3d.files.layouts import Features, Scene
 from ou3d.files.layouts.tiles import Tile
 from ou3d.files.provenance import CloudLink
@@ -25,9 +25,11 @@ def read_scene(path: Path, reading: Reading, preparing: Preparing) -> Scene:
 
     cloud = read_cloud(path, reading)
     points = Points.of(cloud, to_metres(cloud, reading))
+    left_out = unusable.tally(cloud.left_out)
     del cloud
     if not points.usable.any():
-        raise no_usable_point(path)
+        raise unusable.nothing_usable(path, left_out)
+    unusable.report(path, left_out)
     scene = prepare(points, measure_survey(points, preparing.scene))
     if preparing.scene == "aerial" and scene.xyz[:, :2].max() < 20:
         logging.getLogger(__name__).warning(f"{path} is under 20 m across; if it is a room, give --scene indoor")

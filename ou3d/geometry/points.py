@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ou3d.files.clouds import Cloud
+from ou3d.files.clouds.unusable import FARTHEST
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,6 @@ class Points:
         echo = None
         if cloud.return_number is not None and cloud.number_of_returns is not None:
             echo = (cloud.return_number > 0) & (cloud.return_number < cloud.number_of_returns)
-        x, y, z = np.abs(metres.T) < 1e9  # beyond that, numbers stand for "no data"
+        x, y, z = np.abs(metres.T) < FARTHEST  # a projection can fail on a stray point
         usable = cloud.usable & x & y & z
         return cls(metres, usable, cloud.rgb, cloud.intensity, echo if echo is not None and echo.any() else None)

@@ -5,6 +5,7 @@ import logging
 from collections import Counter
 from collections.abc import Sequence
 from importlib.util import find_spec
+from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -18,6 +19,8 @@ from ou3d.settings.delivery import Exporting
 log = logging.getLogger(__name__)
 
 RASTERS, LAYERS, CLOUDS = (".tif", ".tiff"), (".gpkg", ".geojson", ".csv"), (".laz", ".las", ".ply")
+# What GIS programs leave beside a file, and would trust over a new one: overviews, statistics and SQLite's journals.
+SIDECARS = (".aux.xml", ".ovr", ".ovr.aux.xml", ".msk", ".msk.ovr", "-wal", "-shm", "-journal")
 
 
 def export(
@@ -36,6 +39,8 @@ def export(
             write_coloured(inputs, partial, recipe)
         else:
             _write_map(inputs, partial, recipe)
+            for name, ending in product((target, target.resolve()), SIDECARS):
+                Path(f"{name}{ending}").unlink(missing_ok=True)
 
 
 def check_export(target: Path) -> None:

@@ -44,6 +44,7 @@ def check_picture(target: Path) -> None:
 
 def has_recipe(target: Path, recipe: str) -> bool:
     with suppress(UnidentifiedImageError), Image.open(target) as picture:
+        picture.load()  # which fails if it is cut short
         return picture.info.get(RECIPE) in (recipe, recipe.encode())
     return False
 

@@ -1,14 +1,14 @@
 """As many points as a picture can show, from a cloud of any size."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from ou3d.core.errors import no_usable_point
 from ou3d.core.progress import track
-from ou3d.files.clouds import Cloud, Labels, metre_converter, read_chunks
+from ou3d.files.clouds import Cloud, Labels, metre_converter, read_chunks, unusable
 from ou3d.files.clouds.model import CHUNK
 from ou3d.files.clouds.reading import label_chunks
 from ou3d.files.clouds.sources import open_source
@@ -33,15 +33,20 @@ def labelled_chunks(path: Path, reading: Reading, size: int = CHUNK) -> Iterator
     labelled = label_chunks(path, size)
     for cloud in track(read_chunks(path, reading, size), path.name, -(-source.count // size)):
         blank = Labels(np.zeros(len(cloud.xyz), np.uint16), np.zeros(len(cloud.xyz), np.float32), ())
-        yield cloud, next(labelled)[1] if source.names else blank
+        labels = next(labelled)[1] if source.names else blank
+        if (noise := cloud.left_out.get(unusable.NOISE)) is not None:
+            cloud.usable[noise] = labels.label[noise] > 0  # if it was labelled, its code does not mean noise
+        yield cloud, labels
 
 
 def sample_cloud(path: Path, reading: Reading, most: int, size: int = CHUNK) -> Sample:
     source = open_source(path, reading)
     random, counts = np.random.default_rng(0), np.zeros(len(source.names) + 1, np.int64)
     pieces, start, convert = [], 0, None
+    left_out: Counter[str] = Counter()
     for cloud, labels in labelled_chunks(path, reading, size):
         counts += np.bincount(labels.label, minlength=len(counts))
+        left_out += unusable.tally(cloud.left_out)
         if cloud.usable.any():
             convert = convert or metre_converter(cloud, reading)
             points = Points.of(cloud, convert(cloud.xyz))
@@ -50,7 +55,7 @@ def sample_cloud(path: Path, reading: Reading, most: int, size: int = CHUNK) -> 
             pieces.append((points.xyz[kept], rgb, labels.label[kept], labels.score[kept], start + kept))
         start += len(cloud.xyz)
     if not sum(len(piece[0]) for piece in pieces):
-        raise no_usable_point(path)
+        raise unusable.nothing_usable(path, left_out)
     xyz, rgb, label, score, row = map(np.concatenate, zip(*pieces, strict=True))
     labels = Labels(label, score, source.names)
     return Sample(xyz, rgb if rgb.size else height_colours(xyz[:, 2]), bool(rgb.size), labels, counts, row)

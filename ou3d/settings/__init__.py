@@ -33,6 +33,7 @@ class Reading:
     columns: str | None = setting(None, "Columns of a text file or array, such as x,y,z,_,red,green,blue.")
     density: float | None = setting(None, "Points per m² to sample from a mesh.")
     up: Literal["y", "z"] | None = setting(None, "The axis that points up (z, unless the format says y).")
+    keep_noise: bool = setting(False, "Also label points coded 7 or 18, which LAS reserves for noise.")
 
     def __post_init__(self) -> None:
         if self.unit is not None:
@@ -69,11 +70,13 @@ class Planning:
 
 @dataclass(frozen=True)
 class Masking:
-    model: str = setting(DEFAULT_MODEL, "Image encoder: a Hugging Face name or a folder.")
+    model: str = setting(DEFAULT_MODEL, "Image encoder: a Hugging Face name, NAME@COMMIT or a folder.")
     regions: Literal["superpoints", "sam"] = setting(
         "superpoints", "The cloud's superpoints, or Segment Anything's automatic masks (far slower)."
     )
-    sam_model: str = setting("facebook/sam-vit-base", "With --regions sam: its Hugging Face name or folder.")
+    sam_model: str = setting(
+        "facebook/sam-vit-base", "With --regions sam: its Hugging Face name, NAME@COMMIT or folder."
+    )
     sam_points: int = setting(48, "With --regions sam: prompts along a view's longer side.", min=4, max=128)
 
 
@@ -92,7 +95,9 @@ class Wording:
     find: str | None = setting(None, "Mark only this thing (or these, separated by commas); the rest stays 0.")
     ask: str | None = setting(None, "A request in plain words, which a language model turns into things to --find.")
     ask_model: str | None = setting(
-        None, f"Language model: a Hugging Face name or a folder (default {DEFAULT_ASK_MODEL}), or a name at --ask-url."
+        None,
+        f"Language model: a Hugging Face name, NAME@COMMIT or a folder (default {DEFAULT_ASK_MODEL}), "
+        "or a name at --ask-url.",
     )
     ask_url: str | None = setting(
         None, "An OpenAI-compatible server to ask, such as http://localhost:11434/v1. Its key is $OU3D_API_KEY."

@@ -1,10 +1,11 @@
 """One pass over a site, in bounded memory, to decide what must be the same in all its tiles."""
 
+from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
 
-from ou3d.core.errors import no_usable_point
+from ou3d.files.clouds import unusable
 from ou3d.files.layouts import Survey
 from ou3d.geometry.points import Points
 from ou3d.geometry.survey import lowest_values, measure_survey, origin_of
@@ -45,7 +46,8 @@ def margin(side: float) -> float:
 def take_census(site: Site, scene_kind: str) -> Census:
     counts, lowest, sample = np.zeros(len(site.files), np.int64), np.empty((0, 3)), _Sample()
     keys, population = np.empty((2, 0), np.int64)
-    for file, _, points in site.chunks():
+    left_out: list[Counter[str]] = [Counter() for _ in site.files]
+    for file, _, points in site.chunks(left_out):
         counts[file] += len(points.xyz)
         xyz = points.xyz[points.usable]
         if len(xyz):
@@ -55,7 +57,9 @@ def take_census(site: Site, scene_kind: str) -> Census:
             keys, cell = np.unique(np.append(keys, new), return_inverse=True)
             population = np.bincount(cell, np.append(population, number))
     if not len(keys):
-        raise no_usable_point(site.files[0])
+        raise unusable.nothing_usable(site.files[0], left_out[0])
+    for path, reasons in zip(site.files, left_out, strict=True):
+        unusable.report(path, reasons)
     origin = origin_of(lowest)
     survey = measure_survey(sample.points(), scene_kind, origin)
     centres = (np.stack([keys >> 32, keys & 0xFFFFFFFF], axis=1) - 2**30 + 0.5) * CELL - origin[:2]

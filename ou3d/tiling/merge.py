@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from ou3d.core.errors import UserError
+from ou3d.core.fingerprint import SHORT
 from ou3d.files.layouts import PointLabels
 from ou3d.files.layouts.tiles import Manifest, Origins, TileLabels
 from ou3d.files.stage import Stage, StageWriter
@@ -30,15 +31,17 @@ class Results:
 
     def __init__(self, manifest: Manifest, paths: Iterable[Path]) -> None:
         self.manifest = manifest
-        number = {fingerprint.decode(): number for number, fingerprint in enumerate(manifest.fingerprints)}
+        number = {fingerprint.decode()[:SHORT]: number for number, fingerprint in enumerate(manifest.fingerprints)}
         self.tiles: dict[int, Stage] = {}
         stages = [stage for stage in map(Stage, paths) if stage.recipe.kind == "labels"]
         for stage in stages:
-            if stage.cloud.fingerprint not in number:
+            if stage.cloud.fingerprint[:SHORT] not in number:
                 raise UserError(f"{stage.path} is for a tile of another manifest; leave it out, or make it again")
             if stage.summary["question"] != stages[0].summary["question"]:
-                raise UserError(f"{stage.path} and {stages[0].path} have different words or options; redo one of them")
-            self.tiles[number[stage.cloud.fingerprint]] = stage
+                raise UserError(
+                    f"{stage.path} and {stages[0].path} have different words or options, or versions of ou3d; redo one"
+                )
+            self.tiles[number[stage.cloud.fingerprint[:SHORT]]] = stage
         if not stages:
             raise UserError("there are no labels files to merge; run `ou3d segment` or `ou3d query` on the tiles first")
         stored = json.loads(stages[0].read("labels/scheme", str))

@@ -1,9 +1,10 @@
 """Which files belong together. A site is one survey: its files lend each other margins."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -11,8 +12,11 @@ import numpy as np
 from ou3d.core.errors import UserError
 from ou3d.core.progress import track
 from ou3d.files.clouds import Cloud, metre_converter, read_chunks
+from ou3d.files.clouds.appearance import Appearance, agreed
+from ou3d.files.clouds.reading import read_appearance
 from ou3d.files.clouds.sources import open_source
 from ou3d.files.clouds.units import Frame
+from ou3d.files.clouds.unusable import tally
 from ou3d.geometry.points import Points
 from ou3d.settings import Reading
 from ou3d.settings.tiling import Tiling
@@ -27,12 +31,21 @@ class Site:
     files: tuple[Path, ...]
     reading: Reading
 
-    def chunks(self) -> Iterator[tuple[int, int, Points]]:
-        """The file's number, the index of the first point, and the points, all by one conversion to metres."""
+    @cached_property
+    def appearances(self) -> list[Appearance]:
+        return agreed([read_appearance(path, self.reading) for path in self.files])
+
+    def chunks(self, left_out: Sequence[Counter[str]] = ()) -> Iterator[tuple[int, int, Points]]:
+        """The file's number, the index of the first point, and the points, all by one conversion to metres.
+
+        Each file's unusable points are added to its counter in `left_out`.
+        """
         convert = None
         for number, path in enumerate(self.files):
             start = 0
-            for cloud in read_chunks(path, self.reading):
+            for cloud in read_chunks(path, self.reading, appearance=self.appearances[number]):
+                if left_out:
+                    left_out[number].update(tally(cloud.left_out))
                 if convert is None and cloud.usable.any():
                     convert = metre_converter(cloud, self.reading)
                 yield number, start, Points.of(cloud, convert(cloud.xyz) if convert else cloud.xyz)

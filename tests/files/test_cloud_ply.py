@@ -106,7 +106,9 @@ def test_textures_are_the_right_way_up(tmp_path, suffix, up):
 
 @pytest.mark.parametrize("suffix", [".ply", ".obj", ".glb"])
 def test_an_untextured_mesh_is_its_vertices_unless_a_density_is_given(tmp_path, suffix):
-    trimesh.Trimesh(SQUARE, [(0, 1, 2), (0, 2, 3)], vertex_colors=[RED] * 4).export(path := tmp_path / f"a{suffix}")
+    colours = [RED, RED, [0, 0, 255], [0, 0, 255]]
+    trimesh.Trimesh(SQUARE, [(0, 1, 2), (0, 2, 3)], vertex_colors=colours).export(path := tmp_path / f"a{suffix}")
     cloud = clouds.read_cloud(path)
-    assert np.array_equal(cloud.xyz, SQUARE) and cloud.rgb.tolist() == [RED] * 4
-    assert clouds.read_cloud(path, Reading(density=10)).rgb.tolist() == [RED] * 40
+    assert np.array_equal(cloud.xyz, SQUARE) and cloud.rgb.tolist() == colours
+    blends = clouds.read_cloud(path, Reading(density=10)).rgb
+    assert len(blends) == 40 and np.allclose(blends.sum(axis=1), 255, atol=1) and not blends[:, 1].any()

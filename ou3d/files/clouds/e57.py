@@ -7,7 +7,8 @@ import pye57
 from pye57 import libe57
 from scipy.spatial.transform import Rotation
 
-from ou3d.files.clouds.fields import RGB, XYZ, colour_peak, to_8_bits
+from ou3d.files.clouds.colour import STRAYS, sampled, to_8_bits, white_of
+from ou3d.files.clouds.fields import RGB, XYZ
 from ou3d.files.clouds.model import CHUNK, Reading, Source, Table
 from ou3d.files.clouds.units import Frame, find_crs
 
@@ -15,14 +16,17 @@ CARTESIAN = ("cartesianX", "cartesianY", "cartesianZ")
 SPHERICAL = ("sphericalRange", "sphericalAzimuth", "sphericalElevation")
 COLOUR = ("colorRed", "colorGreen", "colorBlue")
 
+Limits = tuple[float, float]
+
 
 def read(path: Path, reading: Reading) -> Source:
     with path.open("rb") as start:
         if start.read(8) != b"ASTM-E57":
             raise ValueError("it does not begin with ASTM-E57")
     with pye57.E57(str(path)) as file:
-        headers = [file.get_header(index) for index in range(file.scan_count)]
-        scans = [_scan(file, header) for header in headers if header.point_count]
+        headers = [header for header in map(file.get_header, range(file.scan_count)) if header.point_count]
+        scans = [_scan(file, header) for header in headers]
+        _share_intensity_scale(scans, [_limits(header, "intensity") for header in headers])
         stated = file.root["coordinateMetadata"].value() if file.root.isDefined("coordinateMetadata") else ""
     if len(scans) > 1:
         scans = [scan | {"scan": np.full(len(scan["x"]), index, np.uint16)} for index, scan in enumerate(scans)]
@@ -30,6 +34,11 @@ def read(path: Path, reading: Reading) -> Source:
         name: np.concatenate([scan.get(name, np.zeros(len(scan["x"]), np.uint8)) for scan in scans])
         for name in dict.fromkeys(name for scan in scans for name in scan)
     }
+    for names, flag in (RGB, "isColorInvalid"), (("intensity",), "isIntensityInvalid"):
+        if names[0] in table:
+            valid = np.concatenate([_valid(scan, flag) & (names[0] in scan) for scan in scans])
+            for name in names:  # zero would pass for deep shadow
+                table[name][~valid] = np.median(table[name][valid]) if valid.any() else 0
     # E57 coordinates are metres by definition, so a CRS in any other unit cannot describe them.
     frame = Frame.of(find_crs(stated))
     return Source.of("E57", table or {"x": np.empty(0)}, frame if frame.unit == "metre" else Frame(unit="metre"))
@@ -53,7 +62,8 @@ def _scan(file: pye57.E57, header: pye57.ScanHeader) -> Table:
 
     table = dict(zip(XYZ, xyz.T, strict=True))
     if fields.keys() >= set(COLOUR):
-        table |= dict(zip(RGB, _colour(np.column_stack([fields.pop(name) for name in COLOUR]), header).T, strict=True))
+        colour = np.column_stack([fields.pop(name) for name in COLOUR])
+        table |= dict(zip(RGB, _colour(colour, _valid(table | fields, "isColorInvalid"), header).T, strict=True))
     for name, values in fields.items():
         short = name.rpartition(":")[2]  # las:classification is the classification
         table[name if short in table else short] = values
@@ -79,11 +89,44 @@ def _fields(file: pye57.E57, header: pye57.ScanHeader) -> Table:
     return {name: np.concatenate([chunk.pop(name) for chunk in chunks]) for name in arrays}
 
 
-def _colour(values: np.ndarray, header: pye57.ScanHeader) -> np.ndarray:
-    """8-bit colour. Scans of one file may differ in depth, and some have 10 or 12 bits."""
-    peak = colour_peak(values)
-    if peak > 255 and header.node.isDefined("colorLimits/colorRedMaximum"):
-        limit = header.node["colorLimits"]["colorRedMaximum"].value()
-        if peak <= limit < 2**15:
-            return np.rint(values * 255 / limit).astype(np.uint8)
-    return to_8_bits(values, peak)
+def _valid(scan: Table, flag: str) -> np.ndarray:
+    return scan[flag] == 0 if flag in scan else np.ones(len(scan["x"]), bool)
+
+
+def _limits(header: pye57.ScanHeader, field: str) -> Limits | None:
+    """The range of a sensor's values: as the scan states it, or else that of the integers that hold them."""
+    group = "intensityLimits" if field == "intensity" else "colorLimits"
+    prototype = libe57.StructureNode(header.points.prototype())
+    if all(header.node.isDefined(f"{group}/{field}{end}") for end in ("Minimum", "Maximum")):
+        nodes = (header.node[group][field + end] for end in ("Minimum", "Maximum"))
+        low, high = (it.scaledValue() if isinstance(it, libe57.ScaledIntegerNode) else it.value() for it in nodes)
+    elif field not in header.point_fields or isinstance(node := prototype[field], libe57.FloatNode):
+        return None
+    elif isinstance(node, libe57.ScaledIntegerNode):
+        low, high = node.scaledMinimum(), node.scaledMaximum()
+    else:
+        low, high = node.minimum(), node.maximum()
+    return (low, high) if 0 < high - low < 2**31 else None  # any wider, and they are the limits of a type
+
+
+def _share_intensity_scale(scans: list[Table], limits: list[Limits | None]) -> None:
+    """Put every scan's intensity on the scale of the first."""
+    known = [(scan, own) for scan, own in zip(scans, limits, strict=True) if own and "intensity" in scan]
+    for scan, (low, high) in known:
+        if (low, high) != (first := known[0][1]):
+            scan["intensity"] = first[0] + (scan["intensity"] - low) * ((first[1] - first[0]) / (high - low))
+
+
+def _colour(values: np.ndarray, valid: np.ndarray, header: pye57.ScanHeader) -> np.ndarray:
+    """8-bit colour. Scans of one file may differ in depth."""
+    if not valid.any():
+        return np.zeros(values.shape, np.uint8)
+    sample = sampled(values[valid], 0, int(valid.sum()))
+    white, limits = white_of(sample), [_limits(header, field) for field in COLOUR]
+    if all(limits):
+        low, high = np.array(limits).T
+        # Converters state the limits of 16 or 8 bits, and then store 8 bits or fractions.
+        overstated = white <= 255 and high.min() >= 255 * white
+        if not overstated and ((sample < low) | (sample > high)).mean() <= STRAYS:
+            return to_8_bits((values - low) / (high - low), 1)
+    return to_8_bits(values, white)

@@ -60,15 +60,3 @@ def columns_of(records: np.ndarray) -> Table:
         else:
             table |= {f"{name}_{index}": column for index, column in enumerate(values.reshape(len(values), -1).T)}
     return table
-
-
-def colour_peak(colour: np.ndarray) -> float:
-    return float(np.fmax.reduce(colour, axis=None, initial=0))
-
-
-def to_8_bits(colour: np.ndarray, peak: float) -> np.ndarray:
-    """Colour on 0-255. The depth comes from the file's brightest value, as many writers put 8 bits in 16-bit fields."""
-    if colour.dtype.kind == "u":
-        return (np.minimum(colour >> 8, 255) if peak > 255 else colour).astype(np.uint8)
-    scaled = np.floor(colour / 256) if peak > 255 else np.rint(colour * (255.0 if peak <= 1 else 1.0))
-    return np.nan_to_num(scaled).clip(0, 255).astype(np.uint8)

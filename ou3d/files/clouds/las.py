@@ -1,48 +1,48 @@
 """Read LAS, LAZ and COPC."""
 
-import struct
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 
 import laspy
 import numpy as np
 
 from ou3d.core.errors import UserError
-from ou3d.files.clouds import laz
+from ou3d.files.clouds import geokeys, laz
 from ou3d.files.clouds.fields import columns_of
-from ou3d.files.clouds.las_layout import CLASS_NAMES, FRAME, GEO_KEYS, LIBLAS_WKT, WKT, Layout
+from ou3d.files.clouds.las_count import count_points
+from ou3d.files.clouds.las_layout import CLASS_NAMES, FRAME, GEO_DOUBLES, GEO_KEYS, LIBLAS_WKT, WKT, Layout
 from ou3d.files.clouds.model import Reading, Source, Table
 from ou3d.files.clouds.notes import parse_notes, parse_recipe
 from ou3d.files.clouds.units import Frame, find_crs
 
-MODEL_KEY, GEOGRAPHIC_KEY, PROJECTED_KEY, UNIT_KEY, VERTICAL_KEY, VERTICAL_UNIT_KEY = 1024, 2048, 3072, 3076, 4096, 4099
-PROJECTED_MODEL, GEOGRAPHIC_MODEL, GEOCENTRIC_MODEL = 1, 2, 3
-GEOTIFF_UNITS = {9001: "metre", 9002: "foot", 9003: "US survey foot", 1033: "centimetre", 1025: "millimetre"}
-
 
 def read(path: Path, reading: Reading) -> Source:
     layout = Layout.read(path)
-    if layout.count:
-        _check_count(layout)
+    count = count_points(layout)
     notes = b"".join(layout.data(CLASS_NAMES) + layout.data(FRAME)).decode(errors="replace")
     frame, names = parse_notes(notes.splitlines(), _frame(layout))
     fields = tuple(_table(layout, np.zeros((1, layout.header["point_size"]), np.uint8)))
 
     def tables(size: int) -> Iterator[Table]:
-        return (_table(layout, points) for points in raw_points(layout, size))
+        return (_table(layout, points) for points in raw_points(layout, count, size))
 
     kind = "COPC" if layout.data((b"copc", 1)) else "LAZ" if layout.compressed else "LAS"
-    return Source(kind, layout.count, fields, tables, frame, names, recipe=parse_recipe(notes.splitlines()))
+    caveats = []
+    if miscounts := [stated for stated in layout.counts or [0] if stated != count]:
+        caveats.append(f"its header counts {miscounts[0]:,} points, but it holds {count:,}, which are all read")
+    if not (frame.crs or reading.crs) and (_text(layout, WKT) or geokeys.names_a_projection(_keys(layout))):
+        caveats.append("its CRS is incomplete or unknown, so maps and conversions will have none; give --crs")
+    recipe = parse_recipe(notes.splitlines())
+    return Source(kind, count, fields, tables, frame, names, recipe=recipe, caveats=tuple(caveats))
 
 
-def raw_points(layout: Layout, size: int) -> Iterator[np.ndarray]:
+def raw_points(layout: Layout, count: int, size: int) -> Iterator[np.ndarray]:
     """uint8 [size, bytes per point]: the uncompressed point records."""
     with layout.path.open("rb") as file:
         file.seek(layout.header["points_at"])
         decode = laz.decoder(layout, file) if layout.compressed else None
-        for start in range(0, layout.count, size):
-            points = np.empty((min(size, layout.count - start), layout.header["point_size"]), np.uint8)
+        for start in range(0, count, size):
+            points = np.empty((min(size, count - start), layout.header["point_size"]), np.uint8)
             if decode:
                 decode(points)
             elif file.readinto(points.data) < points.nbytes:
@@ -79,40 +79,16 @@ def _table(layout: Layout, points: np.ndarray) -> Table:
 
 
 def _frame(layout: Layout) -> Frame:
-    """WKT wins over GeoTIFF keys. Among the keys, a stated unit wins over the one that a CRS code implies."""
-    entries = (entry for data in layout.data(GEO_KEYS) for entry in struct.iter_unpack("<4H", data[8 : len(data) & ~7]))
-    keys = {key: value for key, location, _, value in entries if location == 0}
-
-    def coded(key: int) -> Frame:
-        return Frame.of(find_crs(f"EPSG:{keys[key]}") if 1024 <= keys.get(key, 0) < 32767 else None)
-
-    def written(kind: tuple[bytes, int]) -> Frame:
-        text = next(iter(layout.data(kind)), b"").split(b"\0")[0].decode(errors="replace")
-        return Frame.of(find_crs(text))
-
-    frame = written(WKT)
+    """WKT wins over GeoTIFF keys."""
+    keys, frame = _keys(layout), Frame.of(find_crs(_text(layout, WKT)))
     if frame.crs is None:
-        model = keys.get(MODEL_KEY)
-        if keys.get(PROJECTED_KEY) or model == PROJECTED_MODEL:
-            frame = coded(PROJECTED_KEY)
-            frame = frame if frame.crs else written(LIBLAS_WKT)
-            frame = replace(frame, unit=GEOTIFF_UNITS.get(keys.get(UNIT_KEY, 0), frame.unit))
-        elif model == GEOCENTRIC_MODEL:
-            frame = Frame.of(find_crs("EPSG:4978"))
-        elif (frame := coded(GEOGRAPHIC_KEY)).crs is None and model == GEOGRAPHIC_MODEL:
-            frame = Frame.of(find_crs("EPSG:4326"))  # any datum gives the same shapes
-        elif frame.crs is None:
-            frame = Frame(unit=GEOTIFF_UNITS.get(keys.get(UNIT_KEY, 0)))
-    vertical = frame.vertical_unit or GEOTIFF_UNITS.get(keys.get(VERTICAL_UNIT_KEY, 0))
-    return replace(frame, vertical_unit=vertical or coded(VERTICAL_KEY).vertical_unit)
+        frame = geokeys.horizontal_frame(keys, find_crs(_text(layout, LIBLAS_WKT)))
+    return geokeys.with_heights(frame, keys)
 
 
-def _check_count(layout: Layout) -> None:
-    """Refuse a header that promises too much, before any memory is set aside on its word."""
-    end = layout.extended_records[0].start if layout.extended_records else layout.path.stat().st_size
-    if layout.compressed:
-        room = laz.room(layout, end)
-    else:
-        room = (end - int(layout.header["points_at"])) // max(int(layout.header["point_size"]), 1)
-    if layout.count > room:
-        raise ValueError(f"its header promises {layout.count:,} points, but it holds at most {room:,}")
+def _keys(layout: Layout) -> geokeys.Keys:
+    return geokeys.parse_keys(*(next(iter(layout.data(kind)), b"") for kind in (GEO_KEYS, GEO_DOUBLES)))
+
+
+def _text(layout: Layout, kind: tuple[bytes, int]) -> str:
+    return next(iter(layout.data(kind)), b"").split(b"\0")[0].decode(errors="replace").strip("'\" \r\n")

@@ -1,7 +1,7 @@
 """A LAS or LAZ file back as it was, with two more fields on each point."""
 
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import lazrs
 import numpy as np
@@ -56,22 +56,24 @@ def write(source: Path, target: Path, labels: Labels) -> None:
 
     with target.open("wb") as file:
         file.write(b"".join([header, *records, padding]))
-        changes = {
+        changes: dict[str, Any] = {
             "points_at": file.tell(),
             "records": len(records),
             "point_format": point_format.id | COMPRESSED * compress,
             "point_size": point_size,
         }
         encoder = lazrs.ParLasZipCompressor(file, settings) if compress else None
-        for index, points in enumerate(raw_points(layout, CHUNK)):
+        for index, points in enumerate(raw_points(layout, len(labels.label), CHUNK)):
             labelled = _labelled(layout, points, kept, labels[index * CHUNK : (index + 1) * CHUNK])
             (encoder.compress_many if encoder else file.write)(labelled.reshape(-1).data)
         if encoder:
             encoder.done()
         changes |= _copy_extended_records(layout, file)
+        if set(layout.counts) != {len(labels.label)}:
+            changes |= _recounted(layout, len(labels.label))
         for name, value in changes.items():
             file.seek(HEADER_FIELDS[name][1])
-            file.write(np.array(value, HEADER[name]).tobytes())
+            file.write(np.array(value, HEADER[name].base).tobytes())
 
 
 def _still_true(record: Record) -> bool:
@@ -98,11 +100,29 @@ def _extra_fields(layout: Layout) -> tuple[bytes, np.ndarray]:
 def _labelled(layout: Layout, points: np.ndarray, kept: np.ndarray, labels: Labels) -> np.ndarray:
     if labels.codes is not None:
         record = standard_fields(layout, points)
-        record["classification"] = labels.recoded(np.asarray(record["classification"]), highest_code(layout.path))
+        old, legacy = np.asarray(record["classification"]), layout.point_format.id < 6
+        record["classification"] = labels.recoded(old, highest_code(layout.path), legacy)
     added = np.empty(len(points), ADDED)
     added[LABEL], added[SCORE] = labels.label, labels.score
     original = points if len(kept) == points.shape[1] else points.take(kept, axis=1)
     return np.concatenate([original, added.view(np.uint8).reshape(len(points), -1)], axis=1)
+
+
+def _recounted(layout: Layout, count: int) -> dict[str, Any]:
+    """The header fields that sum up the points. Where the count was stale, so are the others."""
+    by_return, ends = np.zeros(16, np.int64), []
+    for points in raw_points(layout, count, CHUNK):
+        record = standard_fields(layout, points)
+        by_return += np.bincount(np.asarray(record["return_number"]), minlength=16)
+        ends += [[end(record[axis]) for axis in "XYZ"] for end in (np.min, np.max)]
+    xyz = np.array(ends) * layout.header["scales"] + layout.header["offsets"]
+    modern = layout.header["minor_version"] >= 4
+    legacy = not modern or (layout.point_format.id < 6 and count < 2**32)  # otherwise LAS 1.4 wants zeros there
+    return {
+        "bounds": np.column_stack([xyz.max(axis=0), xyz.min(axis=0)]).ravel(),
+        "legacy_count": count * legacy,
+        "legacy_by_return": by_return[1:6] * legacy,
+    } | ({"count": count, "by_return": by_return[1:]} if modern else {})
 
 
 def _copy_extended_records(layout: Layout, file: BinaryIO) -> dict[str, int]:

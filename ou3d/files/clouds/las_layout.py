@@ -22,12 +22,15 @@ HEADER_FIELDS = {  # name: (type, offset)
     "point_format": ("u1", 104),
     "point_size": ("<u2", 105),
     "legacy_count": ("<u4", 107),
+    "legacy_by_return": ("<5u4", 111),
     "scales": ("<3f8", 131),
     "offsets": ("<3f8", 155),
+    "bounds": ("<6f8", 179),  # the highest and lowest x, then y, then z
     "waveforms_at": ("<u8", 227),  # from LAS 1.3
     "extended_at": ("<u8", 235),  # from LAS 1.4
     "extended_records": ("<u4", 243),
     "count": ("<u8", 247),
+    "by_return": ("<15u8", 255),
 }
 HEADER = np.dtype(HEADER_FIELDS)  # type: ignore[call-overload]
 RECORD = struct.Struct("<2s16sHH32s")
@@ -40,6 +43,7 @@ LASZIP = (b"laszip encoded", 22204)
 WKT = (b"LASF_Projection", 2112)
 LIBLAS_WKT = (b"liblas", 2112)
 GEO_KEYS = (b"LASF_Projection", 34735)
+GEO_DOUBLES = (b"LASF_Projection", 34736)
 CLASS_NAMES = (b"ou3d", 1)
 FRAME = (b"ou3d", 2)
 
@@ -85,8 +89,9 @@ class Layout:
             return cls(path, header, records, _walk(file, EXTENDED_RECORD, at, count, size))
 
     @property
-    def count(self) -> int:
-        return int(self.header["count"] or self.header["legacy_count"])
+    def counts(self) -> list[int]:
+        """The numbers of points that the header states. LAS 1.4 has two, and tells readers to prefer the legacy one."""
+        return [int(self.header[name]) for name in ("legacy_count", "count") if self.header[name]]
 
     @property
     def compressed(self) -> bool:

@@ -11,7 +11,7 @@ from ou3d.files.clouds.fields import RGB, XYZ, plain, roles, stacked
 from ou3d.files.clouds.las_layout import CLASS_NAMES, FRAME, split_notes
 from ou3d.files.clouds.model import CHUNK, Source, Table
 from ou3d.files.clouds.notes import class_notes, frame_notes
-from ou3d.files.clouds.survey import Span, brightest, survey
+from ou3d.files.clouds.survey import Span, survey, surveyed_white
 from ou3d.files.clouds.units import Frame
 
 log = logging.getLogger(__name__)
@@ -24,7 +24,7 @@ NAME_LENGTH = 32
 def write(source: Source, target: Path) -> list[str]:
     """Returns the fields that could not be kept."""
     spans = survey(source)
-    role, peak = roles(spans), brightest(spans)
+    role, white = roles(spans), surveyed_white(spans)
     header = laspy.LasHeader(version="1.4", point_format=7 if "red" in role else 6)
     header.generating_software = "ou3d"
     header.global_encoding.wkt = True
@@ -41,7 +41,7 @@ def write(source: Source, target: Path) -> list[str]:
             table = {name: column[finite] for name, column in table.items()}
             points = laspy.PackedPointRecord.zeros(int(finite.sum()), header.point_format)
             points["X"], points["Y"], points["Z"] = np.rint((stacked(table, XYZ) - header.offsets) / header.scales).T
-            for name, values in (_standard_values(table, spans, peak)).items():
+            for name, values in (_standard_values(table, spans, white)).items():
                 points[name] = values
             for name, place in places.items():
                 points[place] = table[name].astype(header.point_format.dimension_by_name(place).dtype or np.uint8)
@@ -102,15 +102,13 @@ def _add_records(header: laspy.LasHeader, source: Source) -> None:
         header.vlrs.extend(laspy.VLR(user.decode(), number, description, text) for text in split_notes(lines))
 
 
-def _standard_values(table: Table, spans: dict[str, Span], peak: float) -> Table:
+def _standard_values(table: Table, spans: dict[str, Span], white: int) -> Table:
     """What LAS viewers expect to find. A field that fits its standard place as it is overwrites this."""
     role = roles(spans)
     single = np.ones(len(table[role["x"]]), np.uint8)
     values = {"return_number": single, "number_of_returns": single}
     if "red" in role:
-        colour = stacked(table, RGB)
-        gain = 1.0 if peak > 255 else 65535.0 if peak <= 1 and colour.dtype.kind != "u" else 257.0
-        values |= dict(zip(RGB, _uint16(colour * gain).T, strict=True))
+        values |= dict(zip(RGB, _uint16(stacked(table, RGB) * np.float64(65535 / white)).T, strict=True))
     if "intensity" in role and (span := spans[role["intensity"]]).high > span.low:
         values["intensity"] = _uint16((table[role["intensity"]] - float(span.low)) * (65535 / (span.high - span.low)))
     return values

@@ -77,13 +77,9 @@ def _projector(frame: Frame, sample: np.ndarray) -> Converter | None:
     import pyproj
 
     sample = z_up(sample, frame.up)
-    if crs.is_geographic:
-        if frame.unit in METRES_PER and not _like_degrees(sample):
-            return None  # --unit corrects a wrong CRS; on real degrees it can only mean the heights
-        native = 1.0
-    else:
-        native = frame.metres_per(frame.unit) / crs.axis_info[0].unit_conversion_factor
-    site = np.median(sample, axis=0) * native
+    if crs.is_geographic and frame.unit in METRES_PER and not _like_degrees(sample):
+        return None  # --unit corrects a wrong CRS; on real degrees it can only mean the heights
+    site = np.median(sample, axis=0)
     ellipsoid = crs.get_geod()
     assert ellipsoid is not None
     globe = f"+a={ellipsoid.a} +b={ellipsoid.b}"
@@ -104,7 +100,7 @@ def _projector(frame: Frame, sample: np.ndarray) -> Converter | None:
 
     def project(xyz: np.ndarray) -> np.ndarray:
         xyz = z_up(xyz, frame.up)
-        longitudes, latitudes, altitudes = to_degrees.transform(*(xyz * native).T)
+        longitudes, latitudes, altitudes = to_degrees.transform(*xyz.T)
         heights = altitudes if crs.is_geocentric else xyz[:, 2] * _height_factor(frame)
         metres = np.column_stack([*local(longitudes, latitudes), heights])
         return np.where(np.isfinite(metres), metres, np.nan)
@@ -158,6 +154,13 @@ def _check_plausible(sample: np.ndarray, count: int, declared: bool) -> None:
     width, height = _width_and_height(sample)
     if _like_degrees(sample):
         raise UserError(f"the cloud is {width:.2g} wide, so its coordinates look like degrees, not metres; {REMEDY}")
+    heights, counts = np.unique(sample[:, 2], return_counts=True)
+    filler, others = heights[counts.argmax()], np.delete(heights, counts.argmax())
+    if height > 9000 and counts.max() > 1 and len(others) > 1 and np.abs(others - filler).min() > 0.9 * height:
+        raise UserError(
+            f"many points have a height of {filler:.10g} m, far from all the others, which looks like a mark for "
+            "no data; remove those points, or make their height -9999"
+        )
     if height > 9000 or (not declared and _like_millimetres(sample, count, width, height)):
         raise UserError(
             f"the cloud would be {width:,.0f} m wide and {height:,.0f} m high, "

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from pyproj import CRS
 
 LABEL, SCORE = "ou3d_label", "ou3d_score"
+LAS_FORMATS = ("LAS", "LAZ", "COPC")
 CHUNK = 1_000_000  # points in memory at a time while streaming
 TEXT_CHUNK = 50_000  # rows take far more memory as strings than as numbers
 
@@ -33,11 +34,12 @@ class Cloud:
     intensity: np.ndarray | None  # float32 [N]
     return_number: np.ndarray | None  # uint8 [N]
     number_of_returns: np.ndarray | None  # uint8 [N]
-    usable: np.ndarray  # bool [N]: finite, and neither withheld nor noise
+    usable: np.ndarray  # bool [N]: with real coordinates, and neither withheld nor noise
     crs: CRS | None = None
     unit: str | None = None
     vertical_unit: str | None = None
     up: str = "z"
+    left_out: dict[str, np.ndarray] = field(default_factory=dict)  # rows, by the reasons in unusable.py
 
 
 @dataclass
@@ -50,16 +52,19 @@ class Labels:
     codes: np.ndarray | None = None  # uint8 [N]: new values for `classification`
     recode: np.ndarray | None = None  # bool [N]: where the codes apply; None means everywhere
     recipe: str = ""  # a digest of the inputs and options
+    marks: tuple[int, ...] = ()  # codes that stay in LAS point formats 0-5, where they stand in for flags
 
     def __getitem__(self, rows: slice) -> Labels:
         codes, recode = (None if array is None else array[rows] for array in (self.codes, self.recode))
-        return Labels(self.label[rows], self.score[rows], self.names, codes, recode, self.recipe)
+        return Labels(self.label[rows], self.score[rows], self.names, codes, recode, self.recipe, self.marks)
 
-    def recoded(self, classification: np.ndarray, highest: int = 255) -> np.ndarray:
-        """`classification` with the new codes applied."""
+    def recoded(self, classification: np.ndarray, highest: int = 255, legacy: bool = False) -> np.ndarray:
+        """`classification` with the new codes applied. `legacy` says that it is from LAS point formats 0-5."""
         if self.codes is None:
             return classification
         where = np.ones(len(self.codes), bool) if self.recode is None else self.recode
+        if legacy:
+            where = where & ~np.isin(classification, self.marks)
         check_code(int(self.codes[where].max(initial=0)), highest)
         return np.where(where, self.codes, classification).astype(classification.dtype)
 
@@ -84,6 +89,7 @@ class Source:
     names: tuple[str, ...] = ()  # the classes of a labelled file
     corners: np.ndarray | None = None  # [2, 3] bounds of the mesh, if the points are samples of one
     recipe: str = ""
+    caveats: tuple[str, ...] = ()  # what is amiss in a file that can still be read
 
     @classmethod
     def of(cls, format: str, table: Table, frame: Frame | None = None, names: tuple[str, ...] = ()) -> Source:

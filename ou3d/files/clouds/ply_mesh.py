@@ -5,7 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from ou3d.files.clouds.fields import RGB, XYZ, colour_peak, roles, stacked, to_8_bits
+from ou3d.files.clouds.colour import to_8_bits, white_of
+from ou3d.files.clouds.fields import RGB, XYZ, roles, stacked
 from ou3d.files.clouds.mesh import Surface, large_textures
 from ou3d.files.clouds.model import Table
 from ou3d.files.clouds.ply_layout import Layout, Lists
@@ -45,7 +46,7 @@ def surfaces(layout: Layout, textures: list[Path]) -> list[Surface]:
     numbers = faces["texnumber"][face].astype(int) if "texnumber" in faces else np.zeros(len(face), int)
     numbers[~mapped | (numbers < 0) | (numbers >= len(textures))] = -1
     role, xyz = roles(vertices), stacked(vertices, XYZ).astype(np.float64)
-    colour = to_8_bits(rgb := stacked(vertices, RGB), colour_peak(rgb)) if "red" in role else None
+    colour = to_8_bits(rgb := stacked(vertices, RGB), white_of(rgb)) if "red" in role else None
     carried = {name: values for name, values in faces.items() if name not in NOT_CARRIED}
     carried["face"] = np.arange(len(sides), dtype=np.uint32)
     classes = {name: vertices[name] for name in [role.get("classification", "")] if name}

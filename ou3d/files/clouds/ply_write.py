@@ -8,11 +8,12 @@ from typing import BinaryIO
 
 import numpy as np
 
-from ou3d.files.clouds.fields import RGB, XYZ, roles, stacked, to_8_bits
+from ou3d.files.clouds.colour import to_8_bits
+from ou3d.files.clouds.fields import RGB, XYZ, roles, stacked
 from ou3d.files.clouds.model import CHUNK, LABEL, SCORE, TEXT_CHUNK, Source, Table
 from ou3d.files.clouds.notes import class_notes, frame_notes, is_class_note
 from ou3d.files.clouds.ply_layout import BYTE_ORDERS, TYPE_NAMES, Layout
-from ou3d.files.clouds.survey import Span, brightest, survey
+from ou3d.files.clouds.survey import Span, survey, surveyed_white
 
 log = logging.getLogger(__name__)
 
@@ -22,7 +23,7 @@ ADDED_TYPES = {"classification": "u1", LABEL: "u2", SCORE: "f4"}
 def write(source: Source, target: Path) -> list[str]:
     """Returns the fields that could not be kept."""
     spans = survey(source)
-    role, peak = roles(spans), brightest(spans)
+    role, white = roles(spans), surveyed_white(spans)
     types = dict.fromkeys(XYZ, "f8") | dict.fromkeys(RGB if "red" in role else (), "u1")
     standard = [role[name] for name in types]
     places = {}
@@ -32,8 +33,8 @@ def write(source: Source, target: Path) -> list[str]:
             while place in types:
                 place = f"source_{place}"
             places[name], types[place] = place, code
-    if peak > 255:
-        log.warning("16-bit colour is written as 8-bit, which is what PLY viewers read")
+    if white > 255:
+        log.warning(f"{white.bit_length()}-bit colour is written as 8-bit, which is what PLY viewers read")
 
     header = ["ply", "format binary_little_endian 1.0"]
     header += [f"comment {note}" for note in frame_notes(source.frame) + class_notes(source.names, source.recipe)]
@@ -44,7 +45,7 @@ def write(source: Source, target: Path) -> list[str]:
         for table in source.tables(CHUNK):
             columns = {axis: table[role[axis]] for axis in XYZ} | {place: table[name] for name, place in places.items()}
             if "red" in role:
-                columns |= dict(zip(RGB, to_8_bits(stacked(table, RGB), peak).T, strict=True))
+                columns |= dict(zip(RGB, to_8_bits(stacked(table, RGB), white).T, strict=True))
             _write_binary(file, columns, np.dtype([(name, f"<{code}") for name, code in types.items()]))
     return [name for name in source.fields if name not in standard and name not in places]
 

@@ -1,60 +1,46 @@
 """Clouds, labels and summaries from a file of any format."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+import logging
+from collections import Counter
+from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from ou3d.core.errors import UserError
-from ou3d.files.clouds.fields import RGB, XYZ, candidates, colour_peak, roles, stacked, to_8_bits
-from ou3d.files.clouds.model import AS_DECLARED, CHUNK, LABEL, SCORE, Cloud, Labels, Reading, Source, Table
+from ou3d.files.clouds.appearance import Appearance
+from ou3d.files.clouds.colour import to_8_bits
+from ou3d.files.clouds.fields import RGB, XYZ, candidates, roles, stacked
+from ou3d.files.clouds.model import AS_DECLARED, CHUNK, LABEL, LAS_FORMATS, SCORE, Cloud, Labels, Reading, Source, Table
 from ou3d.files.clouds.nuscenes import with_lidarseg
 from ou3d.files.clouds.sources import open_source
+from ou3d.files.clouds.unusable import sift, tally
 
-ASPRS_NOISE = (7, 18)
-LAS_FORMATS = ("LAS", "LAZ", "COPC")
+log = logging.getLogger(__name__)
+
 CLOUD_ROLES = (*XYZ, *RGB, "intensity", "return_number", "number_of_returns")
 
 
-@dataclass
-class Appearance:
-    """What must be judged on the whole file for its chunks to agree."""
-
-    colour_peak: float = 0
-    has_intensity: bool = False
-
-    @classmethod
-    def of(cls, tables: Iterable[Table]) -> "Appearance":
-        """Reads no further than it must."""
-        found, low, high = cls(), np.inf, -np.inf
-        for table in tables:
-            role, colour_settled = roles(table), True
-            if "red" in role:
-                found.colour_peak = max(found.colour_peak, *(colour_peak(table[role[name]]) for name in RGB))
-                colour_settled = found.colour_peak > (0 if table[role["red"]].itemsize == 1 else 255)
-            if "intensity" in role:
-                values = table[role["intensity"]]
-                low, high = np.fmin(low, np.fmin.reduce(values)), np.fmax(high, np.fmax.reduce(values))
-                found.has_intensity = bool(low < high)
-            if colour_settled and found.has_intensity == ("intensity" in role):
-                break
-        return found
-
-
 def read_cloud(path: Path, reading: Reading = AS_DECLARED) -> Cloud:
-    source = open_source(Path(path), reading)
+    source = _open(path, reading)
     table = _gather(source, _cloud_fields(source))
-    return _cloud(source, table, Appearance.of([table]))
+    return _cloud(source, table, reading, Appearance.of([table], source.count))
 
 
-def read_chunks(path: Path, reading: Reading = AS_DECLARED, size: int = CHUNK) -> Iterator[Cloud]:
+def read_chunks(
+    path: Path, reading: Reading = AS_DECLARED, size: int = CHUNK, appearance: Appearance | None = None
+) -> Iterator[Cloud]:
     """`read_cloud` in pieces of `size` points. LAS, LAZ, PLY, .bin and .npy files are never held whole."""
+    source = _open(path, reading)
+    for table, judged in _judged_tables(source, size, appearance):
+        yield _cloud(source, table, reading, judged)
+
+
+def read_appearance(path: Path, reading: Reading = AS_DECLARED) -> Appearance:
     source = open_source(Path(path), reading)
-    appearance = Appearance.of(source.tables(size)) if source.count > size else None
-    for table in source.tables(size):
-        yield _cloud(source, table, appearance or Appearance.of([table]))
+    return Appearance.of(source.tables(CHUNK), source.count)
 
 
 def read_labels(path: Path) -> Labels:
@@ -108,21 +94,20 @@ def classification_chunks(
 
 def describe(path: Path, reading: Reading = AS_DECLARED) -> dict[str, Any]:
     """A summary that JSON can hold, from the points themselves: headers are often wrong."""
-    source = open_source(Path(path), reading)
+    source = _open(path, reading)
     role, frame = roles(source.fields), source.frame
-    peak = Appearance.of(source.tables(CHUNK)).colour_peak if source.count > CHUNK else None
+    left_out: Counter[str] = Counter()
     points, low, high, colour = 0, np.full(3, np.inf), np.full(3, -np.inf), np.zeros(3)
     counts = np.zeros(len(source.names) + 1, int)
-    for table in source.tables(CHUNK):
+    for table, appearance in _judged_tables(source, CHUNK):
+        left_out += tally(sift(source, table, reading)[1])
         finite = np.logical_and.reduce([np.isfinite(table[role[axis]]) for axis in XYZ])
         points += int(finite.sum())
         if finite.any():
             axes = [table[role[axis]][finite] for axis in XYZ]
             low, high = np.minimum(low, [x.min() for x in axes]), np.maximum(high, [x.max() for x in axes])
         if "red" in role:
-            rgb = stacked(table, RGB)
-            peak = colour_peak(rgb) if peak is None else peak
-            colour += to_8_bits(rgb, peak)[finite].sum(axis=0)
+            colour += to_8_bits(stacked(table, RGB), appearance.white)[finite].sum(axis=0)
         if LABEL in role:
             counts += np.bincount(table[role[LABEL]].astype(np.uint16), minlength=len(counts))[: len(counts)]
     if source.corners is not None:
@@ -132,18 +117,41 @@ def describe(path: Path, reading: Reading = AS_DECLARED) -> dict[str, Any]:
         "points": points,
         "min": low.tolist() if points else None,
         "max": high.tolist() if points else None,
-        "mean_rgb": (colour / points).round(3).tolist() if peak and points else None,
+        "mean_rgb": (colour / points).round(3).tolist() if colour.any() else None,
+        "has_colour": appearance.has_colour,
         "crs": frame.crs.name if frame.crs else None,
         "unit": frame.unit,
         "vertical_unit": frame.vertical_unit,
         "fields": list(source.fields),
     }
+    if left_out:
+        summary["left_out"] = dict(left_out)
     if LABEL in role:
         classes = dict.fromkeys(source.names, 0)
         for name, count in zip(source.names, counts[1:].tolist(), strict=True):
             classes[name] += count
         summary |= {"classes": classes, "unlabelled": int(counts[0])}
     return summary
+
+
+def _open(path: Path, reading: Reading) -> Source:
+    source = open_source(Path(path), reading)
+    for caveat in source.caveats:
+        _warn_once(f"{path}: {caveat}")
+    return source
+
+
+@cache
+def _warn_once(message: str) -> None:
+    log.warning(message)
+
+
+def _judged_tables(source: Source, size: int, known: Appearance | None = None) -> Iterator[tuple[Table, Appearance]]:
+    """Each table with the whole file's appearance. A file of one table is read only once."""
+    if not known and source.count > size:
+        known = Appearance.of(source.tables(size), source.count)
+    for table in source.tables(size):
+        yield table, known or Appearance.of([table], source.count)
 
 
 def _cloud_fields(source: Source) -> list[str]:
@@ -160,18 +168,16 @@ def _gather(source: Source, fields: list[str]) -> Table:
     return {name: np.concatenate(pieces.pop(name)) for name in fields}
 
 
-def _cloud(source: Source, table: Table, appearance: Appearance) -> Cloud:
+def _cloud(source: Source, table: Table, reading: Reading, appearance: Appearance) -> Cloud:
     role, frame = roles(table), source.frame
 
     def column(name: str, dtype: type) -> np.ndarray | None:
         return np.nan_to_num(table[role[name]]).astype(dtype) if name in role else None
 
-    usable = np.logical_and.reduce([np.isfinite(table[role[axis]]) for axis in XYZ])
-    if source.format in LAS_FORMATS:
-        usable &= (table["withheld"] == 0) & ~np.isin(table["classification"], ASPRS_NOISE)
+    usable, left_out = sift(source, table, reading)
     return Cloud(
         xyz=stacked(table, XYZ).astype(np.float64, copy=False),
-        rgb=to_8_bits(stacked(table, RGB), appearance.colour_peak) if appearance.colour_peak else None,
+        rgb=to_8_bits(stacked(table, RGB), appearance.white) if appearance.has_colour else None,
         intensity=column("intensity", np.float32) if appearance.has_intensity else None,
         return_number=column("return_number", np.uint8),
         number_of_returns=column("number_of_returns", np.uint8),
@@ -180,4 +186,5 @@ def _cloud(source: Source, table: Table, appearance: Appearance) -> Cloud:
         unit=frame.unit,
         vertical_unit=frame.vertical_unit,
         up=frame.up,
+        left_out=left_out,
     )

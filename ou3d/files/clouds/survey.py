@@ -1,9 +1,10 @@
 """One pass over a source, to learn what a file of another format will have to hold."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
+from ou3d.files.clouds.colour import sampled, white_of
 from ou3d.files.clouds.fields import RGB, roles
 from ou3d.files.clouds.model import CHUNK, Source
 
@@ -16,6 +17,7 @@ class Span:
     low: float = np.inf
     high: float = -np.inf
     whole: bool = True
+    sample: list[np.ndarray] = field(default_factory=list)  # of a colour channel
 
     def fits(self, low: float, high: float) -> bool:
         """Whether an integer field with this range would hold every value exactly."""
@@ -25,20 +27,26 @@ class Span:
 def survey(source: Source) -> dict[str, Span]:
     """The span of each numeric field, over its finite values."""
     spans: dict[str, Span] = {}
+    channels, start = [name for role, name in roles(source.fields).items() if role in RGB], 0
     for table in source.tables(CHUNK):
         for name, values in table.items():
             if values.dtype.kind not in "iuf":
                 continue
             span = spans.setdefault(name, Span(values.dtype))
+            if name in channels:
+                span.sample.append(sampled(values, start, source.count))
             if values.dtype.kind == "f":
                 span.whole = span.whole and bool((values == np.rint(values)).all())
                 values = values[np.isfinite(values)]
             if len(values):
                 span.low, span.high = min(span.low, values.min().item()), max(span.high, values.max().item())
+        start += len(next(iter(table.values())))
     return spans
 
 
-def brightest(spans: dict[str, Span]) -> float:
-    """The peak colour value; 0 without colour."""
+def surveyed_white(spans: dict[str, Span]) -> int:
+    """The colour value of full brightness."""
     role = roles(spans)
-    return max(0, *(spans[role[name]].high for name in RGB)) if "red" in role else 0
+    if "red" not in role:
+        return 255
+    return white_of(np.column_stack([np.concatenate(spans[role[name]].sample) for name in RGB]))

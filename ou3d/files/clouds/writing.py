@@ -12,8 +12,7 @@ from ou3d.core.errors import UserError
 from ou3d.files.atomic import atomic, check_target
 from ou3d.files.clouds import ply_write
 from ou3d.files.clouds.fields import RGB, XYZ, candidates, plain
-from ou3d.files.clouds.model import AS_DECLARED, LABEL, SCORE, Labels, Reading, Source, Table, check_code
-from ou3d.files.clouds.reading import LAS_FORMATS
+from ou3d.files.clouds.model import AS_DECLARED, LABEL, LAS_FORMATS, SCORE, Labels, Reading, Source, Table, check_code
 from ou3d.files.clouds.sources import open_source
 from ou3d.files.clouds.units import Frame, parse_crs
 
@@ -130,6 +129,7 @@ def _with_labels(source: Source, labels: Labels, target: Path) -> Source:
     fields = [name for name in source.fields if name not in stale]
     code_field = _code_field(source, target)
     new_fields = [code_field] if labels.codes is not None and code_field not in fields else []
+    legacy = source.format in LAS_FORMATS and "overlap" not in fields
 
     def tables(size: int) -> Iterator[Table]:
         start = 0
@@ -139,7 +139,7 @@ def _with_labels(source: Source, labels: Labels, target: Path) -> Source:
             table = {name: table[name] for name in fields}
             if part.codes is not None:
                 old = table.get(code_field, np.zeros(count, np.uint8))
-                table[code_field] = part.recoded(old, _highest_code(old))
+                table[code_field] = part.recoded(old, _highest_code(old), legacy)
             yield table | {LABEL: np.asarray(part.label, np.uint16), SCORE: np.asarray(part.score, np.float32)}
 
     return replace(
