@@ -3,11 +3,13 @@
 import json
 import os
 import re
+import socket
 import time
 from http.client import HTTPException
+from ipaddress import ip_address
 from urllib.error import HTTPError
 from urllib.parse import urlsplit
-from urllib.request import HTTPRedirectHandler, Request, build_opener
+from urllib.request import HTTPRedirectHandler, ProxyHandler, Request, build_opener
 
 from ou3d.core.errors import UserError
 from ou3d.language.scheme import LONGEST_PHRASE, plain_name
@@ -48,6 +50,17 @@ class _StayPut(HTTPRedirectHandler):
         """Following would hand the key to another server."""
 
 
+def may_use_proxy(url: str, has_key: bool) -> bool:
+    """A proxy cannot reach this machine, and it reads all that is not encrypted."""
+    parts = urlsplit(url)
+    host = (parts.hostname or "").rstrip(".")
+    try:
+        here = ip_address(host).is_loopback or ip_address(host).is_unspecified
+    except ValueError:
+        here = host.rpartition(".")[2] == "localhost" or host == socket.gethostname().lower()
+    return not here and (parts.scheme == "https" or not has_key)
+
+
 def _post(url: str, question: dict, timeout: float) -> bytes:
     """Errors quote nothing that the server sent, as some repeat the key."""
     key = os.environ.get(KEY, "").strip()
@@ -55,8 +68,9 @@ def _post(url: str, question: dict, timeout: float) -> bytes:
         raise UserError(f"${KEY} has a space or an unusual character; set it to the key alone")
     headers = {"Content-Type": "application/json"} | ({"Authorization": f"Bearer {key}"} if key else {})
     server, deadline, reply = urlsplit(url).netloc, time.monotonic() + timeout, b""
+    opener = build_opener(_StayPut, ProxyHandler(None if may_use_proxy(url, bool(key)) else {}))
     try:
-        with build_opener(_StayPut).open(Request(url, json.dumps(question).encode(), headers), timeout=timeout) as body:
+        with opener.open(Request(url, json.dumps(question).encode(), headers), timeout=timeout) as body:
             while len(reply) <= LONGEST_REPLY and (more := body.read1(65536)):
                 reply += more
                 if time.monotonic() > deadline:  # a socket's timeout lets a trickle go on for ever

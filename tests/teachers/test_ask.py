@@ -13,6 +13,7 @@ from ou3d.core.errors import UserError
 from ou3d.core.hub import load_pretrained
 from ou3d.language import ask_local
 from ou3d.language.ask import choose_classes, own_phrases
+from ou3d.language.ask_server import may_use_proxy
 from ou3d.language.knowledge import Concept
 from ou3d.language.scheme import asked_scheme
 from ou3d.settings import Wording
@@ -96,7 +97,7 @@ class Mock(BaseHTTPRequestHandler):
             self.wfile.write(piece)
             time.sleep(server.drip)
 
-    do_GET = do_POST
+    do_GET = do_CONNECT = do_POST
 
     def log_message(self, *_):
         pass
@@ -116,6 +117,43 @@ def server(monkeypatch):
 
 def ask(url, timeout=30):
     return asked_scheme(Wording(ask='say "hi"\n', ask_model="big", ask_url=url, ask_timeout=timeout))
+
+
+@pytest.fixture
+def proxy(server, monkeypatch):
+    with ThreadingHTTPServer(("127.0.0.1", 0), Mock) as mock:
+        vars(mock).update(seen=[], status=200, pause=0, drip=0, pieces=server.pieces)
+        threading.Thread(target=mock.serve_forever, args=(0.01,), daemon=True).start()
+        for name in "no_proxy", "NO_PROXY":
+            monkeypatch.delenv(name, raising=False)
+        for name in "http_proxy", "https_proxy":
+            monkeypatch.setenv(name, f"http://127.0.0.1:{mock.server_port}")
+        yield mock
+        mock.shutdown()
+
+
+@pytest.mark.parametrize("key", [SECRET, ""])
+def test_a_server_on_this_machine_is_asked_directly(server, proxy, key, monkeypatch):
+    monkeypatch.setenv("OU3D_API_KEY", key)
+    ask(server.url)
+    assert len(server.seen) == 1 and not proxy.seen
+
+
+def test_a_proxy_carries_https_without_seeing_the_key(server, proxy, monkeypatch):
+    monkeypatch.setattr("ou3d.language.ask_server.may_use_proxy", lambda *_: True)  # as if it were far away
+    proxy.status = 403
+    with pytest.raises(UserError, match="could not be asked"):
+        ask(server.url.replace("http", "https"))
+    ((target, headers, _),) = proxy.seen
+    assert target == f"127.0.0.1:{server.server_port}" and SECRET not in str(headers)
+
+
+def test_a_proxy_is_for_other_machines_and_never_for_a_key_in_the_clear():
+    for host in "localhost", "LOCALHOST.", "llm.localhost", "127.0.0.2", "[::1]", "0.0.0.0", socket.gethostname():
+        assert not may_use_proxy(f"https://{host}:8000/v1", has_key=False)
+    assert may_use_proxy("https://llm.example/v1", has_key=True)
+    assert may_use_proxy("http://llm.example/v1", has_key=False)
+    assert not may_use_proxy("http://llm.example/v1", has_key=True)
 
 
 def test_a_server_is_asked_and_understood(server):
