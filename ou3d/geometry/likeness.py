@@ -5,7 +5,7 @@ from scipy import sparse
 from scipy.spatial import cKDTree
 from scipy.special import expit
 
-from ou3d.core.devices import cpu_count
+from ou3d.core.cpus import cpu_count
 from ou3d.geometry.groups import group_mean
 from ou3d.geometry.shape import Shape, diffuse
 from ou3d.geometry.traits import ON_GROUND

@@ -6,7 +6,7 @@ import numpy as np
 from numba import prange
 from scipy.spatial import cKDTree
 
-from ou3d.core.devices import cpu_count
+from ou3d.core.cpus import cpu_count
 from ou3d.core.jit import jit, parallel_jit
 
 NEIGHBOURS = 10

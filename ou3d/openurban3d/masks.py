@@ -4,6 +4,7 @@ import numpy as np
 import torch
 from scipy import sparse
 
+from ou3d.core.devices import in_batches
 from ou3d.core.vectors import unit
 from ou3d.encoders import family
 from ou3d.encoders.vision import VisionEncoder
@@ -52,15 +53,19 @@ def pool_regions(encoder: VisionEncoder, rgb: np.ndarray, region: np.ndarray) ->
     patch_of_pixel, per_window = line[:, None] * encoder.grid + line, encoder.grid**2
     count, batch = region.max() + 1, 128 if encoder.device.type == "cuda" else 4
     sums, patches = np.zeros((count, encoder.width), np.float32), np.zeros(count, np.float32)
-    for start in range(0, len(busy), batch):
-        chosen = busy[start : start + batch]
+
+    def pool(some: slice) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        chosen = busy[some]
         local, present = renumber(regions[chosen])
         inside = local >= 0
         patch = (patch_of_pixel + per_window * np.arange(len(chosen))[:, None, None])[inside]
         share = np.full(len(patch), per_window / WINDOW**2, np.float32)
         cover = sparse.csr_array((share, (local[inside], patch)), (len(present), per_window * len(chosen)))
-        sums[present] += encoder.pool(images[chosen], cover)
-        patches[present] += cover.sum(axis=1)
+        return present, encoder.pool(images[chosen], cover), cover.sum(axis=1)
+
+    for present, pooled, area in in_batches(pool, len(busy), batch):
+        sums[present] += pooled
+        patches[present] += area
     return unit(sums).astype(np.float16), patches
 
 

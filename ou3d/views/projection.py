@@ -42,7 +42,9 @@ class Projector:
         point = (runs[:, None] * RUN + torch.arange(RUN, device=self.device)).flatten()
         point = point[point < len(self.xyz)]
         rotation, position = (self.xyz.new_tensor(part) for part in (camera.rotation, camera.position))
-        x, y, depth = rotation @ (self.xyz.index_select(0, point) - position).T
+        east, north, up = (self.xyz.index_select(0, point) - position).T
+        # Not a matrix product, which TF32 would round to 10 bits: decimetres, at the far side of a tile.
+        x, y, depth = (rotation[:, :1] * east).addcmul_(rotation[:, 1:2], north).addcmul_(rotation[:, 2:], up)
         zoom = torch.full_like(depth, camera.focal) if camera.orthographic else camera.focal / depth
         if lens.is_ideal(camera):
             u, v = x * zoom + camera.width / 2, y * zoom + camera.height / 2  # eq. 11

@@ -1,3 +1,7 @@
+import os
+import subprocess
+import sys
+
 import pytest
 import torch
 from torch.nn import functional as F
@@ -18,12 +22,35 @@ def assert_near(found, expected):
 
 @pytest.mark.parametrize("dtype", DTYPES)
 @pytest.mark.parametrize("gelu", [None, "tanh", "none"])
-@pytest.mark.parametrize("onednn", {False, layers.ONEDNN})
+@pytest.mark.parametrize("onednn", [False, True])
 def test_linear(dtype, gelu, onednn, monkeypatch):
-    monkeypatch.setattr(layers, "ONEDNN", onednn)
+    if not onednn:
+        monkeypatch.setattr(layers, "onednn_works", lambda *_: False)
     x, weight, bias = random(3, 5, 24, dtype=dtype)[:, 1:], random(40, 24, dtype=dtype) / 4, random(40, dtype=dtype)
     expected = x.double() @ weight.double().T + bias.double()
     assert_near(layers.Linear(weight, bias, gelu)(x), F.gelu(expected, approximate=gelu) if gelu else expected)
+
+
+@pytest.mark.parametrize("operator", ["_reorder_linear_weight", "_linear_pointwise"])
+@pytest.mark.parametrize("changed", [None, lambda *given: torch.ops.aten.relu(*given), lambda *_: torch.zeros(1)])
+def test_onednn_is_passed_over_if_its_operators_change(operator, changed, monkeypatch):
+    monkeypatch.setattr(layers, "onednn_works", layers.onednn_works.__wrapped__)
+    monkeypatch.setattr(torch.ops.mkldnn, operator, changed, raising=False)
+    x, weight, bias = (random(*shape, dtype=torch.float32) for shape in [(3, 8), (5, 8), (5,)])
+    assert_near(layers.Linear(weight, bias)(x), x @ weight.T + bias)
+
+
+def test_onednn_may_be_limited_to_avx2():
+    code = """
+import torch
+from ou3d.core.devices import fastest_dtype
+from ou3d.encoders.layers import Linear
+print(fastest_dtype(torch.device("cpu")))
+for ones in torch.ones(8, 8), torch.ones(8, 8).bfloat16():
+    print(Linear(ones, ones[0])(ones).max().item())
+"""
+    printed = subprocess.check_output([sys.executable, "-c", code], env=os.environ | {"ONEDNN_MAX_CPU_ISA": "AVX2"})
+    assert printed.split() == [b"torch.float32", b"9.0", b"9.0"]
 
 
 @pytest.mark.parametrize("dtype", DTYPES)
