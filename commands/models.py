@@ -3,6 +3,7 @@ from typing import Annotated, Any
 
 import typer
 
+from ou3d.core.errors import UserError
 from ou3d.settings import DEFAULT_ASK_MODEL, Computing, Masking, Preparing, Querying, Wording
 
 from .options import Json
@@ -15,7 +16,7 @@ def run(
     preparing: Preparing,
     computing: Computing,
     names: Annotated[
-        list[str] | None, typer.Argument(help="Further models, by Hugging Face name or folder.", metavar="[NAME]...")
+        list[str] | None, typer.Argument(help="Further models, as NAME, NAME@COMMIT or a folder.", metavar="[NAME]...")
     ] = None,
     fetch: Annotated[bool, typer.Option("--fetch", help="Download what is missing, and embed the words.")] = False,
     as_json: Json = False,
@@ -30,7 +31,7 @@ def run(
       ou3d models
       ou3d models --fetch --scheme asprs --regions sam
     """
-    from ou3d.core.hub import model_weights, whole_folder
+    from ou3d.core.hub import Space, whole_folder
 
     needed = [("encoder", masking.model)]
     if masking.regions == "sam":
@@ -41,7 +42,7 @@ def run(
 
     if fetch:
         for _, model in needed:
-            model_weights(model)
+            Space.of(model)  # which downloads it, or notes the hash of a folder's weights
         _embed_words(masking.model, wording, querying, preparing.scene, computing.device)
 
     report: list[dict[str, Any]] = []
@@ -63,13 +64,13 @@ def _embed_words(model: str, wording: Wording, querying: Querying, scene_kind: s
     from ou3d.core.hub import Space, cache_folder
     from ou3d.encoders import family
     from ou3d.encoders.phrases import Phrases
-    from ou3d.files.atomic import check_target
     from ou3d.language.scheme import asked_scheme
     from ou3d.openurban3d.query import Question
 
     if hasattr(family(model), "Text"):
-        cache_folder().mkdir(parents=True, exist_ok=True)
-        check_target(cache_folder() / "probe")  # a run passes over a cache that it cannot write; here that is the job
         if all(words is None for words in (wording.classes, wording.scheme, wording.find, wording.ask)):
             wording = Wording(scheme="asprs")
-        Question(asked_scheme(wording, scene_kind, device), Phrases(Space.of(model), device), scene_kind, querying)
+        phrases = Phrases(Space.of(model), device)
+        Question(asked_scheme(wording, scene_kind, device), phrases, scene_kind, querying)
+        if not phrases.all_kept():  # a run passes over a cache that it cannot write; here that is the job
+            raise UserError(f"{cache_folder()} is full or read-only; make room, or set $OU3D_CACHE to another folder")

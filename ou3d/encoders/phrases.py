@@ -22,7 +22,7 @@ TEMPLATES = ("{}", "a photo of {}.", "an aerial view of {}.")
 class Phrases:
     def __init__(self, space: Space, device: str = "auto", model: str | None = None) -> None:
         """`model` says where the space's model is now, if it has moved."""
-        self.space, self.device, self.model = space, device, model or space.model
+        self.space, self.device, self.model = space, device, model
         self.known: dict[str, np.ndarray] = {}
         if model:
             space.require(Space.of(model))
@@ -37,6 +37,11 @@ class Phrases:
             try_to_keep(self._path(phrase), partial(np.save, arr=self.known[phrase]))
         return np.stack([self.known[phrase] for phrase in phrases])
 
+    def all_kept(self) -> bool:
+        """Whether a later run will find every phrase so far in the cache."""
+        later = Phrases(self.space, self.device, self.model)
+        return all(map(later._recall, self.known))
+
     def load(self) -> None:
         """Load the text tower now, where otherwise the first new phrase would."""
         self._encode([""])
@@ -47,10 +52,16 @@ class Phrases:
 
     @cached_property
     def _encode(self) -> Callable[[list[str]], np.ndarray]:
-        self.space.require(Space.of(self.model))
-        if not hasattr(module := family(self.model), "Text"):
-            raise UserError(f"{self.model} does not read text; make the features with a vision-language --model")
-        return module.Text(self.model, pick_device(self.device))
+        model = self.model or self.space.locate()
+        if not hasattr(module := family(model), "Text"):
+            raise UserError(f"{self.space.model} does not read text; make the features with a vision-language --model")
+        return module.Text(model, pick_device(self.device))
+
+    @cached_property
+    def _folder(self) -> Path:
+        """Features that record no hash of all the weights take it from the encoder that will read their phrases."""
+        space = self.space if self.space.weights else Space.of(self.model or self.space.locate())
+        return cache_folder() / "phrases" / f"{space.identity}-{space.weights}"
 
     def _recall(self, phrase: str) -> bool:
         if phrase not in self.known:
@@ -60,4 +71,4 @@ class Phrases:
 
     def _path(self, phrase: str) -> Path:
         name = hashlib.sha256(repr((TEMPLATES, phrase)).encode()).hexdigest()[:32]
-        return cache_folder() / "phrases" / self.space.identity / f"{name}.npy"
+        return self._folder / f"{name}.npy"

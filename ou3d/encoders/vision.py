@@ -7,7 +7,7 @@ import torch
 from scipy.sparse import csr_array
 from torch.nn import functional as F
 
-from ou3d.core.hub import Space, model_file
+from ou3d.core.hub import Space, pixel_statistics
 
 
 class VisionEncoder(ABC):
@@ -21,8 +21,7 @@ class VisionEncoder(ABC):
 
     def normalisation(self, model: str) -> list[list[float]]:
         """The mean and standard deviation of each channel in training."""
-        processing = model_file(model, "preprocessor_config.json")
-        return [processing["image_mean"], processing["image_std"]]
+        return pixel_statistics(model)
 
     @abstractmethod
     def patches(self, pixels: torch.Tensor) -> torch.Tensor:

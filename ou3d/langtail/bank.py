@@ -8,6 +8,7 @@ import numpy as np
 import torch
 
 from ou3d.core.errors import UserError
+from ou3d.core.fingerprint import same_content
 from ou3d.core.hub import Space
 from ou3d.core.progress import track
 from ou3d.core.vectors import unit
@@ -100,7 +101,7 @@ def list_entities(stages: Sequence[Stage], banking: Banking, device: torch.devic
 
 def _views(stage: Stage) -> Iterator[View]:
     """Features from `embed` descend from views too, but from those of the clouds that taught the network."""
-    if stage.holder("views").cloud.fingerprint != stage.cloud.fingerprint:
+    if not same_content(stage.holder("views").cloud.fingerprint, stage.cloud.fingerprint):
         raise UserError(f"{stage.path} was not made from views of its cloud; give those, from `render` or `photos`")
     return stage.each("views", View)
 

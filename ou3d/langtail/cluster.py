@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from ou3d.core.errors import UserError
+from ou3d.core.fingerprint import SHORT
 from ou3d.core.hub import Space
 from ou3d.core.progress import track
 from ou3d.files.layouts import PARTS, Features, Scene
@@ -23,7 +24,7 @@ SCENES_KEPT = 64  # their superpoints' features; those of a larger data set are 
 
 
 def masks_name(cloud: CloudLink) -> str:
-    return f"masks_{cloud.fingerprint}"
+    return f"masks_{cloud.fingerprint[:SHORT]}"
 
 
 class BankFile:

@@ -40,7 +40,7 @@ class Lister:
 
     def __init__(self, model: str, device: torch.device) -> None:
         self.model, self.device = model, device
-        self.folder = cache_folder() / "answers" / Space.of(model).identity
+        self.folder = cache_folder() / "answers" / str(Space.of(model).weights)
 
     def __call__(self, picture: np.ndarray) -> str:
         name = hashlib.sha256(repr((PROMPT, OPENING, LONGEST_ANSWER, picture.shape)).encode() + picture.tobytes())

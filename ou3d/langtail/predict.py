@@ -80,9 +80,7 @@ class Discovered:
     def _fits(self, source: SceneSource) -> bool:
         """It holds features that the prototypes can be compared with."""
         stage = source.stage
-        return bool(
-            stage and "features" in stage.names and common_space([stage]).identity == self.prototypes.space.identity
-        )
+        return bool(stage and "features" in stage.names and common_space([stage]).matches(self.prototypes.space))
 
     @cached_property
     def _student(self) -> "Student":

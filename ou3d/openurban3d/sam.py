@@ -10,9 +10,9 @@ import numpy as np
 import torch
 from torch.nn import functional as F
 
-from ou3d.core.devices import fastest_dtype
+from ou3d.core.devices import fastest_dtype, in_batches
 from ou3d.core.errors import UserError
-from ou3d.core.hub import load_pretrained, model_file
+from ou3d.core.hub import load_pretrained, model_file, pixel_statistics
 from ou3d.openurban3d.regions import smallest_on_top
 
 BLOCK = 16  # tokens on a side, of the embedding's 64
@@ -32,8 +32,7 @@ class SegmentAnything:
         self.sam.mask_decoder.to(self.dtype)
         self.positions = self.sam.get_image_wide_positional_embeddings().to(self.dtype)
         self.size, self.patch = self.sam.config.vision_config.image_size, self.sam.config.vision_config.patch_size
-        processing = model_file(model, "preprocessor_config.json")
-        self.mean, self.std = torch.tensor([processing["image_mean"], processing["image_std"]], device=device)
+        self.mean, self.std = torch.tensor(pixel_statistics(model), device=device)
 
     def __call__(self, rgb: np.ndarray, occupied: np.ndarray) -> np.ndarray:
         """The mask of each pixel, int32 [H, W]; -1 for none, and wherever `occupied` is false."""
@@ -64,12 +63,15 @@ class SegmentAnything:
     def decode(self, embedding: torch.Tensor, prompts: np.ndarray, row: int, column: int) -> tuple[torch.Tensor, ...]:
         """Logits [masks, h, w] over the block that starts at a token, and their qualities: three for each prompt."""
         block = (..., slice(row, row + BLOCK), slice(column, column + BLOCK))
-        decoded = []
-        for points in torch.tensor(prompts, dtype=torch.float32, device=self.device).split(BATCH):
+
+        def decode_some(batch: slice) -> tuple[torch.Tensor, ...]:
+            points = torch.tensor(prompts[batch], dtype=torch.float32, device=self.device)
             positive = points.new_ones(1, len(points), 1)
             sparse, dense = self.sam.get_prompt_embeddings(points[None, :, None], positive)
             inputs = embedding[block], self.positions[block], sparse.to(self.dtype), dense[block].to(self.dtype)
-            decoded.append(self.sam.mask_decoder(*inputs, multimask_output=True))
+            return self.sam.mask_decoder(*inputs, multimask_output=True)
+
+        decoded = in_batches(decode_some, len(prompts), BATCH)
         return tuple(torch.cat(parts, 1).flatten(0, 2).float() for parts in zip(*decoded, strict=True))
 
 

@@ -59,9 +59,9 @@ def hub(tmp_path):
         server.shutdown()
 
 
-def find(hub, **env):
+def find(hub, model="a/b", first="", **env):
     """In a process of its own, as the hub's client reads its settings once."""
-    code = "from ou3d.core.hub import *; print(*(file.name for file in model_folder('a/b').iterdir()))"
+    code = f"{first}\nfrom ou3d.core.hub import *; print(*(file.name for file in model_folder({model!r}).iterdir()))"
     return subprocess.run([sys.executable, "-c", code], env=os.environ | hub.env | env, capture_output=True, text=True)
 
 
@@ -74,6 +74,15 @@ def test_a_partial_download_is_refused_and_then_completed(hub, withheld):
     assert set(find(hub).stdout.split()) == FILES.keys() - {"pytorch_model.bin"}
     hub.asked.clear()
     assert find(hub).returncode == 0 and not hub.asked
+
+
+def test_a_commit_is_fetched_without_asking_for_the_main_branch(hub):
+    assert "config.json" in find(hub, f"a/b@{COMMIT}").stdout and "main" not in hub.asked
+
+
+def test_a_cache_with_no_room_is_named_as_the_cause(hub):
+    no_room = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))"
+    assert "set $HF_HOME to another folder" in find(hub, first=no_room).stderr
 
 
 def test_listing_downloads_nothing(ou3d, hub):
