@@ -1,3 +1,4 @@
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Annotated
@@ -46,6 +47,7 @@ def run(
     """
     from ou3d.files.clouds import CLOUD_SUFFIXES
     from ou3d.files.stage import Recipe, Stage, StageWriter, create_stage, options_of
+    from ou3d.langtail.train import batch, learn
     from ou3d.scenes import SceneSource
 
     from .training import run_training
@@ -66,7 +68,6 @@ def run(
 
     def work(device: "torch.device", checkpoints: "Checkpoints") -> "Fill":
         from ou3d.langtail.cluster import BankFile, write_prototypes
-        from ou3d.langtail.train import learn
         from ou3d.training.student import Student
 
         student = Student.read(network, device)
@@ -82,5 +83,6 @@ def run(
 
         return fill
 
+    learning = replace(learning, batch=batch(learning))
     recipe = Recipe("prototypes", None, tuple(links), options_of(clustering, learning, reading, preparing))
     run_training(recipe, writing, resuming, computing, work)

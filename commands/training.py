@@ -15,7 +15,7 @@ from ou3d.files.stage import Recipe, StageWriter
 from ou3d.settings import Computing, Writing
 from ou3d.settings.training import Resuming
 from ou3d.training import team
-from ou3d.training.checkpoints import Checkpoints
+from ou3d.training.checkpoints import SAVE_SIGNALS, Checkpoints
 
 from .jobs import run_one, stage_job
 
@@ -30,7 +30,8 @@ def run_training(
     learn: Callable[[torch.device, Checkpoints], Fill],
 ) -> None:
     """Run `learn` on every process. The first one reports, and writes the output with the function that it gives."""
-    signal.signal(signal.SIGUSR1, signal.SIG_IGN)  # outside the loop, there is nothing to save
+    for number in SAVE_SIGNALS:
+        signal.signal(number, signal.SIG_IGN)  # outside the loop, there is nothing to save
 
     def write(path: Path) -> None:
         checkpoints = Checkpoints(path, recipe, resuming, writing.overwrite)

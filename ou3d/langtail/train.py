@@ -18,6 +18,7 @@ from ou3d.langtail.cluster import BankFile, cluster, named
 from ou3d.langtail.prototypes import require_enough
 from ou3d.openurban3d.embed import embed
 from ou3d.settings.langtail import Clustering, Learning
+from ou3d.training import team
 from ou3d.training.checkpoints import Checkpoints
 from ou3d.training.crops import SCENES_KEPT, Crop, Crops
 from ou3d.training.loop import Objective, Schedule, train
@@ -25,6 +26,7 @@ from ou3d.training.student import Student
 
 LOGIT_SCALE = 10.0  # of the heads' cosines
 TEMPERATURE = 0.2  # eq. 5's τ
+BATCH = 4  # crops
 POINTS = 2048  # of a crop that enter the loss; their neighbours would say the same
 
 
@@ -38,17 +40,21 @@ def learn(
 ) -> tuple[Student, Prototypes]:
     """Train the student in place, and cluster its final features."""
     require_enough(sum(scene.summary["superpoints"][PARTS] for scene in scenes), clustering)
-    if bank and bank.bank.space.identity != student.space.identity:
+    if bank and not bank.bank.space.matches(student.space):
         raise UserError(f"{bank.stage.path} was made for another network; make it again with this --network")
     crops = Crops(lambda n: scenes[n].read("scene", Scene), [each.summary["voxels"] for each in scenes], learning.crop)
     objective = LangTailLoss(scenes, crops, student, bank, clustering, learning)
     optimiser = torch.optim.AdamW(student.network.parameters(), learning.rate, fused=True)
-    train(student, objective, optimiser, crops, Schedule(learning.epochs, learning.batch, learning.seed), checkpoints)
+    train(student, objective, optimiser, crops, Schedule(learning.epochs, batch(learning), learning.seed), checkpoints)
 
     prototypes, labels = objective.cluster()
     # The features are no longer the teacher's, and must not be mistaken for them.
     space = replace(student.space, identity=digest(prototypes.vectors.sum(1).tolist()))
     return replace(student, space=space), replace(named(prototypes, labels, bank) if bank else prototypes, space=space)
+
+
+def batch(learning: Learning) -> int:
+    return learning.batch or team.even_batch(BATCH)
 
 
 class LangTailLoss(Objective):
@@ -70,7 +76,11 @@ class LangTailLoss(Objective):
         self.entities = lru_cache(SCENES_KEPT)(bank.entities) if bank else None
 
     def cluster(self) -> tuple[Prototypes, list[np.ndarray]]:
-        return cluster(self.scenes, lambda _, scene: embed(scene, self.student), self.student.space, self.clustering)
+        """Done once for the team: on a GPU, rounding could give each process other clusters."""
+        student = self.student
+        return team.from_first(
+            lambda: cluster(self.scenes, lambda _, scene: embed(scene, student), student.space, self.clustering)
+        )
 
     def begin_epoch(self, epoch: int) -> None:
         if epoch % self.learning.recluster == 0:

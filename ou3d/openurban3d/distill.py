@@ -19,6 +19,7 @@ from ou3d.networks.models import build_network
 from ou3d.openurban3d.refine import Refiner
 from ou3d.scenes import common_space
 from ou3d.settings.training import Distilling
+from ou3d.training import team
 from ou3d.training.checkpoints import Checkpoints
 from ou3d.training.crops import SCENES_KEPT, Crop, Crops
 from ou3d.training.loop import Objective, Schedule, train
@@ -88,8 +89,9 @@ def _settled(distilling: Distilling, space: Space, surveys: Sequence[Survey]) ->
     voxel = np.median([COARSENING[survey.kind] * survey.voxel for survey in surveys])
     suited = replace(BEST, voxel=round(float(voxel), 3), crop=CROP[surveys[0].kind])
     given = {name: value for name, value in asdict(distilling).items() if value is not None}
-    settled = replace(PAPER if distilling.preset == "paper" else suited, **given)
-    if settled.targets == "refined" and not distilling.targets and not hasattr(family(space.model), "Text"):
+    settled: Any = replace(PAPER if distilling.preset == "paper" else suited, **given)
+    settled = replace(settled, batch=distilling.batch or team.even_batch(settled.batch))
+    if settled.targets == "refined" and not distilling.targets and not hasattr(family(space.locate()), "Text"):
         return replace(settled, targets="plain")
     return settled
 

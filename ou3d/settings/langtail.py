@@ -59,6 +59,8 @@ class Learning:
     epochs: int = setting(6, "Passes over the clouds (paper 200).", min=0)
     recluster: int = setting(2, "Epochs between clusterings.", min=1)
     crop: int = setting(8000, "Points in a crop, after thinning.", min=100)
-    batch: int = setting(4, "Crops in a step, over all processes (paper 8).", min=1, max=4096)
+    batch: int | None = setting(
+        None, "Crops in a step, over all processes (default 4, raised to a multiple of them; paper 8).", min=1, max=4096
+    )
     rate: float = setting(3e-3, "AdamW's first learning rate.", min=0)
     seed: int = seed_setting()

@@ -48,7 +48,9 @@ class Distilling:
     crop: int | None = setting(
         None, "Points in a crop, after thinning (default 8000 for aerial scenes, otherwise 30000).", min=100
     )
-    batch: int | None = setting(None, "Crops in a step, over all processes (default 4; paper 2).", min=1, max=4096)
+    batch: int | None = setting(
+        None, "Crops in a step, over all processes (default 4, paper 2; raised to a multiple of them).", min=1, max=4096
+    )
     epochs: int | None = setting(None, "Passes over the clouds; 0 leaves it untrained (default 20; paper 60).", min=0)
     rate: float | None = setting(None, "Adam's first learning rate (default 0.003; paper 0.0001).", min=0)
     seed: int = seed_setting()

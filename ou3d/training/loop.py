@@ -12,6 +12,7 @@ import torch
 from torch import Tensor, nn
 from torch.optim import Optimizer
 
+from ou3d.core.devices import is_out_of_memory
 from ou3d.core.errors import UserError
 from ou3d.core.progress import track
 from ou3d.training import team
@@ -80,8 +81,8 @@ class _Run:
         self.parameters = [parameter for group in optimiser.param_groups for parameter in group["params"]]
         self.steps_per_epoch = -(-len(crops) // schedule.batch)
         self.total = schedule.epochs * self.steps_per_epoch
-        self.first = self.done = checkpoints.restore(student, objective, optimiser) if checkpoints else 0
-        self.start_time = time.monotonic()
+        self.done = checkpoints.restore(schedule.batch, student, objective, optimiser) if checkpoints else 0
+        self.first, self.start_time = self.done, time.monotonic()
 
     def epoch(self, epoch: int) -> float:
         if self.done % self.steps_per_epoch == 0:
@@ -117,7 +118,7 @@ class _Run:
         self.optimiser.step()
         self.done += 1
         if self.checkpoints and due:
-            self.checkpoints.save(self.done, self.student, self.objective, self.optimiser)
+            self.checkpoints.save(self.done, self.schedule.batch, self.student, self.objective, self.optimiser)
         if stopping:
             log.info("stopped; run the same command with --resume to continue")
             raise SystemExit(128 + signal.SIGTERM)
@@ -136,7 +137,6 @@ def _clear_about_memory() -> Iterator[None]:
     try:
         yield
     except (MemoryError, RuntimeError) as error:
-        # On the CPU, torch raises a plain RuntimeError.
-        if not isinstance(error, MemoryError | torch.OutOfMemoryError) and "allocate memory" not in str(error):
+        if not is_out_of_memory(error):
             raise
         raise UserError("training ran out of memory; give a smaller --crop or --batch") from error

@@ -1,5 +1,9 @@
 import os
 import signal
+import subprocess
+import sys
+from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -7,6 +11,7 @@ import torch
 
 from ou3d.core.errors import UserError
 from ou3d.files.layouts.network import Progress
+from ou3d.files.provenance import Link
 from ou3d.files.stage import Recipe, Stage
 from ou3d.networks.models import build_network
 from ou3d.settings.training import Resuming
@@ -15,7 +20,7 @@ from ou3d.training.crops import Crops
 from ou3d.training.loop import Objective, Schedule, train
 from ou3d.training.student import CHANNELS, Student
 
-RECIPE = Recipe("network", None)
+RECIPE = Recipe("network", None, (Link(Path("a.h5"), "abc"),), {"seed": 0})
 
 
 class Drifting(Objective):
@@ -38,7 +43,7 @@ class Drifting(Objective):
 def run(scene, lesson, tmp_path):
     """Trains for two epochs of three steps."""
 
-    def start(events=None, **resuming):
+    def start(events=None, batch=2, **resuming):
         torch.manual_seed(0)
         student, objective = (
             Student(build_network("MinkUNet10S", CHANNELS["all"], 4), lesson.space, 1, "all"),
@@ -46,7 +51,7 @@ def run(scene, lesson, tmp_path):
         )
         optimiser = torch.optim.AdamW([*student.network.parameters(), objective.gain], 0.01)
         checkpoints = Checkpoints(tmp_path / "student.h5", RECIPE, Resuming(**resuming))
-        train(student, objective, optimiser, Crops(lambda _: scene, [3000], 500), Schedule(2, 2, 0), checkpoints)
+        train(student, objective, optimiser, Crops(lambda _: scene, [3000], 500), Schedule(2, batch, 0), checkpoints)
         return student.network.state_dict() | objective.state_dict()
 
     return start
@@ -68,9 +73,14 @@ def test_signals_checkpoint_and_resuming_gives_the_same_result(run, tmp_path):
     with pytest.raises(SystemExit, match="143"):
         run({1: send(signal.SIGTERM)}, resume=True)
     assert saved_step(tmp_path) == 4
+    with pytest.raises(UserError, match="took 2 crops a step, not 3"):
+        run(batch=3, resume=True)
     torch.testing.assert_close(run(resume=True), unbroken, rtol=0, atol=0)
-    with pytest.raises(UserError, match="other inputs or options"):
-        Checkpoints(tmp_path / "student.h5", Recipe("network", None, options={"seed": 1}), Resuming(resume=True))
+    for change in {"options": {"seed": 1}}, {"parents": ()}, {"parents": (Link(Path("a.h5"), "abd"),)}:
+        with pytest.raises(UserError, match="other inputs or options"):
+            Checkpoints(tmp_path / "student.h5", replace(RECIPE, **change), Resuming(resume=True))
+    upgraded = replace(RECIPE, code="later", options={"seed": 0, "added": None})
+    assert Checkpoints(tmp_path / "student.h5", upgraded, Resuming(resume=True)).resumed
 
 
 @pytest.mark.parametrize(
@@ -83,6 +93,23 @@ def test_a_failure_is_named_and_leaves_the_last_checkpoint(run, tmp_path, event,
     assert saved_step(tmp_path) == 1
     network = Student.read(tmp_path / "student.checkpoint.h5", torch.device("cpu")).network
     assert all(value.isfinite().all() for value in network.state_dict().values())
+
+
+def test_training_needs_no_sigusr1(tmp_path):
+    code = """
+import signal
+from pathlib import Path
+del signal.SIGUSR1
+from ou3d.commands.training import *
+from ou3d.settings import Computing, Writing
+
+def learn(device, checkpoints):
+    with checkpoints.listening():
+        return lambda writer: None
+
+run_training(Recipe("network", None), Writing(Path("out.h5")), Resuming(), Computing("cpu"), learn)
+"""
+    assert subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True) == "out.h5\n"
 
 
 def test_an_epoch_covers_every_scene_and_reads_each_once():
