@@ -110,6 +110,7 @@ def _user_defined(keys: Keys, metres_per_unit: float) -> CRS | None:
     from pyproj.crs import CoordinateOperation, ProjectedCRS
     from pyproj.exceptions import CRSError
 
+    conversion: CoordinateOperation | None
     try:
         if not (base := _geographic(keys)):
             return None
