@@ -29,12 +29,12 @@ def run(
       ou3d tile city/ -o tiles/ --shards 40
     """
     from ou3d.files.clouds import CLOUD_SUFFIXES
-    from ou3d.files.stage import is_made_by
+    from ou3d.surveys import is_cut
     from ou3d.tiling.cut import MANIFEST, cut, manifest_recipe
     from ou3d.tiling.sites import find_sites
 
     paths = input_paths(clouds, CLOUD_SUFFIXES)
     sites = find_sites(paths, reading, tiling.mosaic)
     recipe = manifest_recipe(sites, preparing, tiling, shards)
-    job = Job(MANIFEST, paths, lambda path: cut(sites, recipe, path.parent), lambda path: is_made_by(path, recipe))
+    job = Job(MANIFEST, paths, lambda path: cut(sites, recipe, path.parent), lambda path: is_cut(path, recipe))
     run_one(job, replace(writing, output=writing.output or Path("tiles")), into_folder=True)

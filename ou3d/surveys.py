@@ -4,6 +4,7 @@ import shutil
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
+from ou3d.core.fingerprint import fingerprint
 from ou3d.core.progress import track
 from ou3d.files.atomic import check_folder
 from ou3d.files.layouts import PointLabels
@@ -76,19 +77,30 @@ class Surveys:
         return run.labels(source.path, self.segmenter, folder, keep=bool(self.features))
 
 
+def is_cut(manifest: Path, recipe: Recipe) -> bool:
+    """Whether a manifest was made by `recipe`, and its tiles are all there as they were written."""
+    if not is_made_by(manifest, recipe):
+        return False
+    written = Stage(manifest).read("manifest", Manifest).fingerprints
+    tiles = ((tile_path(manifest.parent, number), known.decode()) for number, known in enumerate(written))
+    return all(tile.is_file() and fingerprint(tile) == known for tile, known in tiles)
+
+
 class TiledRun:
     """One site's tiles and their labels, in a folder that a killed run picks up again."""
 
     def __init__(self, site: Site, wanted: Collection[Path], preparing: Preparing, tiling: Tiling) -> None:
         self.site, self.wanted = site, [path for path in site.files if path in wanted]
         self.recipe = manifest_recipe([site], preparing, tiling)
+        self.cut_in: Path | None = None  # so that the tiles are checked once, not for each cloud
         # Tasks that share a site want different files, so each has a folder of its own.
         self.name = digest(self.recipe.fingerprint, [site.files.index(path) for path in self.wanted])[:12]
 
     def labels(self, cloud: Path, segmenter: Segmenter, folder: Path, keep: bool) -> PointLabels:
         folder.mkdir(parents=True, exist_ok=True)
-        if not is_made_by(folder / MANIFEST, self.recipe):
+        if folder != self.cut_in and not is_cut(folder / MANIFEST, self.recipe):
             cut([self.site], self.recipe, folder, self.wanted)
+        self.cut_in = folder
         manifest, file = Stage(folder / MANIFEST).read("manifest", Manifest), self.site.files.index(cloud)
         tiles, done = manifest.holds[manifest.holds[:, 1] == file, 0], []
         for number in track(tiles, "tiles", len(tiles)):

@@ -45,7 +45,7 @@ def same_content(first: str, second: str) -> bool:
 @cache
 def code_fingerprint() -> str:
     """A hash of ou3d as it is installed: its code, its knowledge and whatever other data it ships."""
-    files = {}
+    files: dict[str, str] = {}
     for package in ("ou3d", "ou3d.commands"):  # in a clone, the second is not inside the first
         spec = find_spec(package)
         assert spec and spec.origin

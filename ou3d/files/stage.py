@@ -43,7 +43,7 @@ class Recipe:
     cloud: CloudLink | None
     parents: tuple[Link, ...] = ()
     options: dict[str, Any] = field(default_factory=dict)  # the seed and the model names among them
-    code: str = field(default_factory=code_fingerprint)  # of the ou3d that follows it; empty for any
+    code: str = field(default_factory=code_fingerprint)  # of the ou3d that follows it; empty in files of release 0.1
 
     @property
     def fingerprint(self) -> str:

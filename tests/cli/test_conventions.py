@@ -143,3 +143,14 @@ def test_kept_features_of_other_weights_or_damaged_are_not_reused(monkeypatch):
     with pytest.raises(UserError, match="damaged.*--overwrite"):
         made("base").can_reuse(source, kept)
     assert not made("base", overwrite=True).can_reuse(source, kept)
+
+
+@pytest.mark.parametrize("damage", [os.remove, lambda path: os.truncate(path, 2000)])
+def test_a_lost_or_damaged_tile_is_cut_again(ou3d, town_file, damage):
+    ou3d("tile", town_file)
+    tile = Path("tiles/tile-00000.h5")
+    whole = tile.read_bytes()
+    assert ou3d("tile", town_file, "--skip-existing") == "tiles/manifest.h5\n"
+    damage(tile)
+    ou3d("tile", town_file, "--skip-existing", "--overwrite")
+    assert tile.read_bytes() == whole  # so labels that were made from it still merge
