@@ -97,7 +97,7 @@ def typed_scheme(text: str, exhaustive: bool = True) -> Scheme:
 
 def split_phrases(text: str) -> list[str]:
     """Quotes or brackets around a whole phrase or list are dropped. Any others are part of the phrase."""
-    phrases = []
+    phrases: list[str] = []
     for item in LIST_ITEM.finditer(text):
         phrases += split_phrases(item["enclosed"][1:-1]) if item["enclosed"] else [item["bare"].strip()]
     return [phrase for phrase in phrases if phrase]

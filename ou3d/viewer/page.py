@@ -46,7 +46,13 @@ class Page:
         self._add_scene()
 
     def close(self) -> None:
+        """What has been asked for is finished first: it may be a save."""
+        asyncio.run_coroutine_threadsafe(self._finish(), self.server.get_event_loop()).result()
         self.server.stop()
+
+    async def _finish(self) -> None:
+        if self.worker:
+            await self.worker
 
     def _add_scene(self) -> None:
         scene, camera, size = self.server.scene, self.server.initial_camera, self.frame.size
@@ -72,8 +78,9 @@ class Page:
         finally:
             self.done.pop(panel, None)
 
-    async def _click(self, click: viser.SceneClickEvent) -> None:
-        self._queue(None, partial(self.session.pick, np.array(click.ray_origin), np.array(click.ray_direction)))
+    def _click(self, click: viser.SceneClickEvent) -> None:
+        pick = partial(self.session.pick, np.array(click.ray_origin), np.array(click.ray_direction))
+        self.server.get_event_loop().call_soon_threadsafe(self._queue, None, pick)
 
     def _queue(self, panel: ServerConnection | None, action: Callable[[], None]) -> None:
         self.waiting.append((panel, action))

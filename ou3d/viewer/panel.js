@@ -8,6 +8,7 @@ const ONLY_THE_SCENE = `body * { visibility: hidden !important }
   body :is(canvas, [role=alert], [role=alert] *) { visibility: visible !important }`;
 
 const $ = (id) => document.getElementById(id);
+const counted = (number, one, many) => `${number.toLocaleString("en")} ${number === 1 ? one : many}`;
 const socket = new WebSocket(`ws://${location.host}/panel`);
 const opened = new Promise((resolve) => (socket.onopen = resolve));
 const sent = []; // the action of each event so far
@@ -71,9 +72,10 @@ function showLegend(before) {
   state.legend.forEach(({ colours, points }, index) => {
     const [, swatch, , count] = $("legend").children[index].children;
     swatch.style.background = `linear-gradient(to right, ${[colours[0], ...colours]})`;
-    count.textContent = `${points.toLocaleString("en")} ${points === 1 ? "point" : "points"}`;
+    count.textContent = counted(points, "point", "points");
   });
-  $("legend").hidden = !state.legend.length;
+  $("count").textContent = counted(state.legend.length - 1, "class", "classes"); // some may be scrolled out of sight
+  $("classes").hidden = !state.legend.length;
 }
 
 function legendRow(name) {

@@ -13,7 +13,7 @@ from ou3d.viewer.search import Result, Search
 
 POINT_SIZE = 1.5  # times the spacing of the points shown
 REST = ""  # stands for label 0 among the names, as no class can have it
-DIMMED = np.array([75, 75, 75], np.uint8)
+DIMMED = np.array([[75, 75, 75]], np.uint8)  # the swatch of what does not glow
 
 
 class Session:
@@ -99,7 +99,7 @@ class Session:
         return Scheme(classes, self.forced and len(classes) > 1)
 
     def _legend(self, result: Result) -> list[dict[str, Any]]:
-        swatches = [[DIMMED], palette.HEAT.astype(np.uint8)] if result.glows else result.colours[:, None]
+        swatches = [DIMMED, palette.HEAT.astype(np.uint8)] if result.glows else list(result.colours[:, None])
         rest, *classes = (
             {
                 "name": name,

@@ -3,6 +3,7 @@ import shutil
 import subprocess
 import sys
 import threading
+import time
 from contextlib import ExitStack, closing
 from dataclasses import replace
 
@@ -11,6 +12,7 @@ import pytest
 from PIL import Image
 
 from ou3d.files.clouds import read_labels
+from ou3d.language.scheme import typed_scheme
 from ou3d.settings.delivery import Serving
 from ou3d.viewer.session import Session
 
@@ -137,6 +139,17 @@ def test_save_shows_progress_and_stays_put(visit, serve, search, monkeypatch, tm
     go.set()
     page.get_by_text("Saved ").wait_for()
     assert save.bounding_box() == place and [path.name for path in tmp_path.iterdir()] == ["town.car.laz"]
+
+
+def test_closing_finishes_a_save(visit, search, monkeypatch, tmp_path):
+    from ou3d.viewer.page import Page
+
+    started, write = threading.Event(), search.save
+    monkeypatch.setattr(search, "save", lambda *arguments: started.set() or time.sleep(2) or write(*arguments))
+    with closing(Page(Session(search, tmp_path, typed_scheme("car")), Serving(port=0))) as served:
+        visit(served.url).get_by_text("Save labelled cloud").click()
+        assert started.wait(60)
+    assert read_labels(tmp_path / "town.car.laz").names == ("car",)
 
 
 def test_a_mistake_keeps_the_legend_and_a_second_tab_follows(visit, serve, search, monkeypatch):
