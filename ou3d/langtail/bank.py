@@ -110,7 +110,7 @@ def _regions(phrases: list[str], text: Phrases, priors: bool) -> Locator:
     """Regions do not overlap, and each takes its likeliest phrase once its views have been pooled."""
     scheme, querying = Scheme(tuple(Class(phrase, (phrase,)) for phrase in phrases)), Querying(priors=priors)
     question = cache(lambda scene_kind: Question(scheme, text, scene_kind, querying))
-    masker = cache(lambda: Masker(Masking(text.model), torch.device(text.device)))
+    masker = cache(lambda: Masker(Masking(text.space.locate()), torch.device(text.device)))
 
     def text_aligned(stage: Stage, scene: Scene) -> Features:
         if stage.recipe.kind == "features":
