@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import combinations
 from pathlib import Path
 from typing import Any
 
@@ -83,10 +84,10 @@ class SceneSource:
 
 def common_space(features: Sequence[Stage]) -> Space:
     """The one encoder behind some features files, found without reading their tables."""
-    first, *others = (stage.read("features/space", Space) for stage in features)
-    for other in others:
-        first.require(other)
-    return first
+    spaces = list(dict.fromkeys(stage.read("features/space", Space) for stage in features))
+    for one, other in combinations(spaces, 2):  # a file of release 0.1 matches encoders that differ from each other
+        one.require(other)
+    return spaces[0]
 
 
 def write_scene(writer: StageWriter, scene: Scene) -> None:
