@@ -4,14 +4,16 @@ python benchmarks/ablation.py NAME segment tile.laz ...
 """
 
 import sys
+from dataclasses import replace
+from unittest.mock import patch
 
 import numpy as np
 
 from ou3d.commands.main import main
+from ou3d.evidence import question, weights
 from ou3d.geometry import prepare
-from ou3d.language import expectations, knowledge, senses
-from ou3d.openurban3d import query
-from ou3d.views import plan
+from ou3d.language import knowledge, senses
+from ou3d.settings.profiles import AERIAL, PROFILES
 
 
 def as_typed(scheme: senses.Scheme, known: knowledge.Knowledge) -> list[senses.Sense]:
@@ -23,15 +25,19 @@ def grey(shape: object, height: np.ndarray, *rest: np.ndarray) -> np.ndarray:
     return np.repeat(255 * (0 * height + (0.5 if rest[-1] is None else rest[-1]))[:, None], 3, axis=1)
 
 
+def without(weight: str) -> object:
+    return patch.object(question, "weights_for", lambda *cloud: replace(weights.weights_for(*cloud), **{weight: 0}))
+
+
 ABLATIONS = {
-    "expectations": (expectations.Misfit, "__call__", lambda self, _: np.zeros(self.count, np.float32)),
-    "concepts": (query, "senses", as_typed),
-    "peers": (query, "PEER_ROUNDS", 0),
-    "contacts": (query, "CONTACT_ROUNDS", 0),
-    "baselines": (knowledge, "VAGUENESS_GAIN", 0),
-    "scales": (plan, "SHEETS", {"aerial": plan.SHEETS["aerial"][:1]}),
-    "paint": (prepare, "paint", grey),
+    "expectations": without("expectations"),
+    "concepts": patch.object(question, "senses", as_typed),
+    "peers": without("peers"),
+    "contacts": without("contacts"),
+    "baselines": without("vagueness"),
+    "scales": patch.dict(PROFILES, aerial=replace(AERIAL, sheets=AERIAL.sheets[:1])),
+    "paint": patch.object(prepare, "paint", grey),
 }
 
-setattr(*ABLATIONS[sys.argv.pop(1)])
-main()
+with ABLATIONS[sys.argv.pop(1)]:
+    main()

@@ -14,12 +14,12 @@ import numpy as np
 import torch
 
 from ou3d.encoders import siglip
+from ou3d.features.masks import Masker
 from ou3d.geometry.points import Points
 from ou3d.geometry.prepare import prepare
 from ou3d.geometry.survey import measure_survey
 from ou3d.openurban3d.extractor import FeatureExtractor
 from ou3d.openurban3d.labeller import Labeller
-from ou3d.openurban3d.masks import Masker
 from ou3d.settings import DEFAULT_MODEL, Computing, Masking, Planning, Wording
 from ou3d.town import generate_town
 from ou3d.views.aim import heading
@@ -59,7 +59,7 @@ with mock.patch.object(siglip, "fastest_dtype", lambda _: torch.float32):
 print(f"least cosine with the CPU's features in fp32: {(here * there).sum(axis=1).min():.4f}")
 
 extract, labeller = FeatureExtractor(computing=Computing(options.device)), Labeller(Wording(scheme="asprs"))
-labeller.question(encoder.space, "aerial")
+labeller.question(extract.masker.encoder.space, "aerial")
 with cProfile.Profile() as profile:
     scene = prepare(points, measure_survey(points, "aerial"))
     labeller.label(scene, extract(scene))

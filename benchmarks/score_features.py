@@ -14,11 +14,11 @@ import numpy as np
 from ou3d.core.devices import pick_device
 from ou3d.encoders.phrases import Phrases
 from ou3d.evaluation.metrics import metrics
+from ou3d.evidence.question import Question
 from ou3d.files.clouds import read_classification
 from ou3d.files.layouts import Features, Scene
 from ou3d.files.stage import Stage
 from ou3d.language.scheme import typed_scheme
-from ou3d.openurban3d.query import Question
 from ou3d.settings import Querying
 from ou3d.settings.training import Blending
 
@@ -34,22 +34,22 @@ def confusion(labels: np.ndarray, codes: np.ndarray, case: dict) -> np.ndarray:
 
 
 def variants(
-    scene: Scene, flat: Features, question: Question, options: argparse.Namespace
+    scene: Scene, from_2d: Features, question: Question, options: argparse.Namespace
 ) -> Iterator[tuple[str, Features]]:
     if not options.network:
-        yield "alone", flat
+        yield "alone", from_2d
         return
-    from ou3d.openurban3d.embed import embed
+    from ou3d.features.embed import embed
     from ou3d.openurban3d.hybrid import blend
     from ou3d.training.student import Student
 
-    solid = embed(scene, Student.read(options.network, pick_device()))
+    from_3d = embed(scene, Student.read(options.network, pick_device()))
     words = np.stack([sense.vector for sense in question.senses])
-    yield "3D", solid
+    yield "3D", from_3d
     for alpha in options.alpha:
-        yield f"α = {alpha:g}", blend(scene, flat, solid, Blending(priors=options.priors, alpha=alpha), words)
+        yield f"α = {alpha:g}", blend(scene, from_2d, from_3d, Blending(priors=options.priors, alpha=alpha), words)
     if options.ensemble:
-        yield "ensemble", blend(scene, flat, solid, Blending(priors=options.priors, rule="ensemble"), words)
+        yield "ensemble", blend(scene, from_2d, from_3d, Blending(priors=options.priors, rule="ensemble"), words)
 
 
 def main() -> None:
@@ -68,11 +68,11 @@ def main() -> None:
         stage = Stage(path, "features")
         names.append(stage.cloud.path.stem)
         case, codes = cases[names[-1]], read_classification(stage.cloud.locate(), stage.cloud.reading)
-        scene, flat = stage.read("scene", Scene), stage.read("features", Features)
-        seen = np.append(flat.seen, False)[scene.voxel_of_point]
+        scene, from_2d = stage.read("scene", Scene), stage.read("features", Features)
+        seen = np.append(from_2d.seen, False)[scene.voxel_of_point]
         scheme = typed_scheme(",".join(case["classes"]))
-        question = Question(scheme, Phrases(flat.space), scene.survey.kind, Querying(priors=options.priors))
-        for variant, features in variants(scene, flat, question, options):
+        question = Question(scheme, Phrases(from_2d.space), scene.survey.kind, Querying(priors=options.priors))
+        for variant, features in variants(scene, from_2d, question, options):
             labels = question(scene, features).per_point(scene).label
             whole, visible = (
                 metrics(confusion(labels[part], codes[part], case), list(case["truth"])) for part in (..., seen)

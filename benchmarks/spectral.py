@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ou3d.core.vectors import unit
+from ou3d.core.vectors import normalised
 from ou3d.files.layouts import Features, Scene
 from ou3d.files.stage import Stage
 from ou3d.langtail.spectral import EIGENVECTORS, fourier_basis, global_patterns
@@ -17,7 +17,7 @@ from ou3d.settings.langtail import Clustering
 
 def superpoints(path: Path, level: int) -> np.ndarray:
     stage = Stage(path, "features")
-    return unit(mean_features(stage.read("scene", Scene).superpoints[level], stage.read("features", Features)))
+    return normalised(mean_features(stage.read("scene", Scene).superpoints[level], stage.read("features", Features)))
 
 
 def laplacian(features: np.ndarray) -> np.ndarray:

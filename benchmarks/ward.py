@@ -7,7 +7,7 @@ import time
 import numpy as np
 from scipy.cluster.hierarchy import fcluster, linkage
 
-from ou3d.core.vectors import unit
+from ou3d.core.vectors import normalised
 from ou3d.langtail.ward import cut, ward
 
 
@@ -15,7 +15,7 @@ def long_tailed(count: int, width: int, classes: int) -> np.ndarray:
     """Unit vectors around centres whose sizes follow Zipf's law. One class gives no structure, the slowest case."""
     random = np.random.default_rng(0)
     centres = random.standard_normal((classes, width), np.float32)
-    return unit(centres[random.zipf(1.5, count) % classes] + random.standard_normal((count, width), np.float32))
+    return normalised(centres[random.zipf(1.5, count) % classes] + random.standard_normal((count, width), np.float32))
 
 
 def main() -> None:

@@ -19,10 +19,10 @@ def run(masks: Annotated[list[str], inputs("Masks files", "MASKS")], writing: Wr
     import numpy as np
 
     from ou3d.core.devices import pick_device
+    from ou3d.features.backproject import backproject
+    from ou3d.features.fuse import report_coverage
     from ou3d.files.layouts import Hits, Masks, Scene, View
     from ou3d.files.stage import Stage, StageWriter
-    from ou3d.openurban3d.backproject import backproject
-    from ou3d.openurban3d.fuse import report_coverage
     from ou3d.views.projection import Projector
 
     device = pick_device(computing.device)

@@ -38,7 +38,7 @@ def run(
 
     def load() -> "Callable[[Scene], Features]":
         from ou3d.core.devices import pick_device
-        from ou3d.openurban3d.embed import embed
+        from ou3d.features.embed import embed
         from ou3d.training.student import Student
 
         return partial(embed, student=Student.read(network, pick_device(computing.device)))

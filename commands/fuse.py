@@ -18,9 +18,9 @@ def run(hits: Annotated[list[str], inputs("Hits files", "HITS")], writing: Writi
       ou3d fuse hits.h5 -o features.h5
     """
     from ou3d.core.hub import Space
+    from ou3d.features.fuse import fuse, report_coverage
     from ou3d.files.layouts import Hits, Masks, Scene
     from ou3d.files.stage import Stage, StageWriter
-    from ou3d.openurban3d.fuse import fuse, report_coverage
     from ou3d.scenes import write_features
 
     def plan(path: Path) -> Job:

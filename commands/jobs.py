@@ -31,7 +31,6 @@ class Job:
     is_current: Callable[[Path], bool] = lambda path: False  # an existing output has the same inputs and options
     check: Callable[[Path], None] = check_target
     name_in_folder: str | None = None  # when -o is a folder, if it differs
-    enter: Callable[[Path], None] = lambda path: None  # told the output's path, even if it is then skipped
     check_input: Callable[[], object] = lambda: None  # what `write` would find out as it starts
     extras: Callable[[Path], Sequence[Path]] = lambda path: ()  # other files that it writes
 
@@ -77,7 +76,6 @@ def run_each(sources: Sequence[Path], writing: Writing, plan: Callable[[Path], J
             return None
 
     def check(_: Path, job: Job, target: Path) -> bool:
-        job.enter(target)
         if (due := _is_due(job, target, writing)) and len(jobs) > 1:
             job.check_input()
         return due
@@ -130,9 +128,13 @@ def check_cloud(cloud: "CloudLink") -> None:
         open_source(cloud.path, cloud.reading)
 
 
+def output_folder(output: Path | None, several: bool) -> Path | None:
+    """What -o names, if that is a folder."""
+    return output if output and (several or output.is_dir() or not output.suffix) else None
+
+
 def _targets(jobs: list[Job], refused: set[Path], output: Path | None, several: bool) -> list[Path]:
-    folder = output if output and (several or output.is_dir() or not output.suffix) else None
-    if folder:
+    if folder := output_folder(output, several):
         targets = [folder / (job.name_in_folder or job.name) for job in jobs]
     else:
         targets = [output or Path(job.name) for job in jobs]

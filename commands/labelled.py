@@ -9,7 +9,7 @@ from ou3d.files.clouds import check_writable, labelled_suffix, read_recipe, writ
 from ou3d.files.layouts import PointLabels
 from ou3d.files.provenance import CloudLink
 from ou3d.files.stage import Recipe, StageWriter, is_stage
-from ou3d.labelling import Recoder
+from ou3d.pipeline.recoding import Recoder
 
 from .jobs import Job, check_cloud, stage_job
 
@@ -45,7 +45,7 @@ def labelled_job(
 def _tile_job(
     tile: CloudLink, recipe: str, recoder: Recoder, label: Callable, inputs: Sequence[Path], question: str
 ) -> Job:
-    from ou3d.tiling.merge import write_tile_labels
+    from ou3d.pipeline.tiling.merge import write_tile_labels
 
     if recoder.enabled:
         raise UserError("a tile's labels are not a cloud yet; give --set-classification to `ou3d merge`")

@@ -43,7 +43,7 @@ def run(
     from ou3d.files.layouts import Scene, View
     from ou3d.files.stage import Stage, StageWriter
     from ou3d.openurban3d import exchange
-    from ou3d.segmenter import weights_of
+    from ou3d.pipeline.segmenter import weights_of
 
     def plan_export(path: Path) -> Job:
         stage = Stage(path, "views")
@@ -58,7 +58,7 @@ def run(
         export.mkdir(parents=True, exist_ok=True)
         return run_each(paths, replace(writing, output=export), plan_export)
 
-    from ou3d.openurban3d.masks import Masker
+    from ou3d.features.masks import Masker
 
     masking = exchange.imported_masking(answers, masking) if answers else masking
     load_masker = cache(lambda: Masker(masking, pick_device(computing.device)))

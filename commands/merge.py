@@ -27,8 +27,8 @@ def run(
     from ou3d.files.layouts.tiles import Manifest
     from ou3d.files.provenance import CloudLink, digest
     from ou3d.files.stage import Stage
-    from ou3d.labelling import Recoder
-    from ou3d.tiling.merge import Results, gather
+    from ou3d.pipeline.recoding import Recoder
+    from ou3d.pipeline.tiling.merge import Results, gather
 
     from .labelled import labelled_job
 

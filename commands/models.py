@@ -61,11 +61,12 @@ def run(
 
 def _embed_words(model: str, wording: Wording, querying: Querying, scene_kind: str, device: str) -> None:
     """Make the question as a run would, which leaves its phrases and the built-in ones in the cache."""
-    from ou3d.core.hub import Space, cache_folder
+    from ou3d.core.cache import cache_folder
+    from ou3d.core.hub import Space
     from ou3d.encoders import family
     from ou3d.encoders.phrases import Phrases
-    from ou3d.language.scheme import asked_scheme
-    from ou3d.openurban3d.query import Question
+    from ou3d.evidence.question import Question
+    from ou3d.language.ask import asked_scheme
 
     if hasattr(family(model), "Text"):
         if all(words is None for words in (wording.classes, wording.scheme, wording.find, wording.ask)):

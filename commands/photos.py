@@ -7,7 +7,7 @@ import typer
 
 from ou3d.core.progress import track
 from ou3d.files.atomic import check_folder
-from ou3d.settings import Computing, Preparing, Reading, Writing
+from ou3d.settings import Computing, Planning, Preparing, Reading, Writing
 from ou3d.settings.photos import Picking
 
 from .jobs import Job, input_paths, run_each, stage_job
@@ -34,7 +34,7 @@ def run(
         Path | None, typer.Option(help="A folder in which to draw the cloud over each photo, to check the poses.")
     ] = None,
 ) -> None:
-    """Make a views file from posed photographs, in place of rendering.
+    """Make a views file from posed photographs, in place of renders or beside them.
 
     Poses are in the cloud's own coordinates and unit. Photos without a pose, or that do not see the cloud, are skipped.
     Where there are no depth images, depth is rendered from the cloud.
@@ -52,7 +52,9 @@ def run(
     from ou3d.photos.overlay import write_overlay
     from ou3d.photos.views import photo_views
     from ou3d.scenes import SceneSource
+    from ou3d.views.plan import plan_cameras
     from ou3d.views.projection import Projector
+    from ou3d.views.render import render_each
 
     device = pick_device(computing.device)
     if overlay:
@@ -74,6 +76,8 @@ def run(
                 if overlay:
                     write_overlay(overlay, f"{source.cloud.stem}.{photo.name}", projector, view)
                 yield view
+            if picking.with_renders:
+                yield from render_each(projector, plan_cameras(scene, Planning()))
 
         recipe = source.recipe("views", picking)
         recipe = replace(recipe, options=recipe.options | {"photos": album_digest(photos)})

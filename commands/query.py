@@ -39,7 +39,7 @@ def run(
       ou3d query features.h5 --find "solar panel" -o panels.laz
     """
     from ou3d.files.provenance import digest
-    from ou3d.labelling import Recoder
+    from ou3d.pipeline.recoding import Recoder
     from ou3d.scenes import SceneSource, scene_kind
 
     from .labelled import labelled_job

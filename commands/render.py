@@ -5,7 +5,6 @@ from typing import Annotated
 import typer
 
 from ou3d.core.errors import UserError
-from ou3d.core.progress import track
 from ou3d.settings import Computing, Planning, Preparing, Reading, Writing
 
 from .jobs import Job, input_paths, run_each, stage_job
@@ -34,7 +33,7 @@ def run(
     from ou3d.scenes import SceneSource
     from ou3d.views.plan import plan_cameras
     from ou3d.views.projection import Projector
-    from ou3d.views.render import render
+    from ou3d.views.render import render_each
 
     device = pick_device(computing.device)
 
@@ -49,8 +48,7 @@ def run(
         def fill(writer: StageWriter) -> None:
             scene = source.load(writer)
             cameras = list(planned.each("cameras", Camera)) if planned else plan_cameras(scene, planning)
-            projector = Projector(scene, device)
-            writer.write_each("views", (render(projector, camera) for camera in track(cameras, "views", len(cameras))))
+            writer.write_each("views", render_each(Projector(scene, device), cameras))
 
         job = stage_job(source.recipe("views") if planned else source.recipe("views", planning), fill)
         return replace(job, inputs=[path, *job.inputs])

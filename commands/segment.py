@@ -1,6 +1,6 @@
 import sys
-from collections.abc import Callable
-from dataclasses import replace
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -13,12 +13,16 @@ from ou3d.settings.delivery import Showing
 from ou3d.settings.tiling import Tiling, parse_shard
 from ou3d.settings.training import Blending
 
-from .jobs import Job, input_paths, run_each
+from .jobs import Job, input_paths, output_folder, run_each
 from .options import inputs
 
 if TYPE_CHECKING:
     from ou3d.files.layouts import PointLabels
-    from ou3d.tiling.sites import Site
+    from ou3d.pipeline.recoding import Recoder
+    from ou3d.pipeline.segmenter import Segmenter
+    from ou3d.pipeline.tiled import TiledSegmenter
+    from ou3d.pipeline.tiling.sites import Site
+    from ou3d.scenes import SceneSource
 
 
 def run(
@@ -52,72 +56,125 @@ def run(
       ou3d segment city/ -o labelled/ --scheme asprs --set-classification
     """
     from ou3d.files.clouds import CLOUD_SUFFIXES
-    from ou3d.files.provenance import digest
-    from ou3d.files.stage import is_stage
-    from ou3d.labelling import Recoder
+    from ou3d.openurban3d.extractor import FeatureExtractor
     from ou3d.openurban3d.labeller import Labeller
+    from ou3d.pipeline.recoding import Recoder
+    from ou3d.pipeline.segmenter import Segmenter
+    from ou3d.pipeline.tiled import TiledSegmenter
+    from ou3d.pipeline.tiling.sites import find_sites, needs_tiles
     from ou3d.scenes import SceneSource, scene_kind
-    from ou3d.segmenter import Segmenter
-    from ou3d.surveys import Surveys
-    from ou3d.tiling.sites import find_sites
-
-    from .labelled import labelled_job
 
     paths, own = _share(input_paths(clouds, CLOUD_SUFFIXES), shard)
     if dry_run:
         _print_estimate(find_sites(paths, reading, tiling.mosaic), preparing, planning, tiling)
         return
-    if writing.output and not writing.output.exists():  # now, since planning a survey reads all of it
+    if writing.output and not writing.output.exists():  # now, since planning a site reads all of it
         check_folder(writing.output)
     for folder in filter(None, (features, scratch)):
         if not folder.is_dir():  # one that is there need only be read, if all the work is done
             check_folder(folder)
     labeller = Labeller(wording, querying, blending, computing, scene_kind=scene_kind(paths, preparing))
-    segmenter = Segmenter(labeller, planning, masking, fusing, computing, writing.overwrite)
-    recoder = Recoder(labeller.scheme, recoding)
-    surveys = Surveys(segmenter, find_sites(paths, reading, tiling.mosaic), set(own), preparing, tiling, features)
-    several = len(paths) > 1 or any(Path(name).is_dir() for name in clouds)
+    segmenter = Segmenter(FeatureExtractor(planning, masking, fusing, computing), labeller, features, writing.overwrite)
+    recoder, several = Recoder(labeller.scheme, recoding), len(paths) > 1 or any(Path(name).is_dir() for name in clouds)
+    output, wanted = writing.output or Path(), set(own)
+    scratch = scratch or output_folder(output, several) or output.parent
+    picture = _Picture(preview, several, writing.overwrite, reading, wording.scheme) if preview else None
+    with ExitStack() as spills:
+        tiled: dict[Path, TiledSegmenter] = {}
+        for site in find_sites(paths, reading, tiling.mosaic):
+            if wanted.intersection(site.files) and needs_tiles(site, tiling):
+                by_tiles = TiledSegmenter(segmenter, site, wanted, preparing, tiling, scratch, output)
+                tiled |= dict.fromkeys(site.files, spills.enter_context(by_tiles))
 
-    def plan(path: Path) -> Job:
-        source = SceneSource(path, reading, preparing)
+        def plan(path: Path) -> Job:
+            source, used = SceneSource(path, reading, preparing), [path, *filter(None, [blending.network])]
+            return _Cloud(source, tiled.get(path, segmenter), recoder, picture, used, segmenter.question).job()
+
+        run_each(own, writing, plan, several)
+
+
+class _Cloud:
+    """All that is checked and written for one input: its labels, and any features and picture."""
+
+    def __init__(
+        self,
+        source: "SceneSource",
+        segmenter: "Segmenter | TiledSegmenter",
+        recoder: "Recoder",
+        picture: "_Picture | None",
+        used: list[Path],
+        question: str,
+    ) -> None:
+        from ou3d.files.provenance import digest
+
+        from .labelled import labelled_job
+
+        self.source, self.segmenter, self.names, self.picture = source, segmenter, recoder.scheme.names, picture
         if source.stage:
             source.cloud.locate()
+        recipe = digest(segmenter.recipe(source), recoder.enabled, recoder.keep)
+        self.labelled = labelled_job(source.cloud, recipe, recoder, self.label, used, question)
+        if picture and source.is_tile:
+            raise UserError("a tile's labels are not a cloud yet; leave out --preview, and draw the merged cloud")
 
-        def label(_: Path) -> "PointLabels":
-            labels = surveys.labels(source)
-            if not is_stage(path):  # a tile's margin would be counted too
-                _print_counts(labels, recoder.scheme.names)
-            return labels
+    def job(self) -> Job:
+        return replace(self.labelled, check=self.check, write=self.write, extras=self.extras)
 
-        def enter(target: Path) -> None:
-            surveys.spill(source, scratch or target.parent, target.parent if several else target)
+    def label(self, _: Path) -> "PointLabels":
+        labels = self.segmenter(self.source)
+        if not self.source.is_tile:  # its margin would be counted too
+            _print_counts(labels, self.names)
+        return labels
 
-        recipe = digest(surveys.recipe(source), recoding)
-        job = labelled_job(
-            source.cloud, recipe, recoder, label, [path, *filter(None, [blending.network])], segmenter.recipe
-        )
+    def check(self, target: Path) -> None:
+        self.labelled.check(target)
+        self.segmenter.check(self.source)
+        if self.picture:
+            self.picture.check(target)
 
-        def check(target: Path, check_output: Callable[[Path], None] = job.check) -> None:
-            check_output(target)
-            surveys.check(source)
+    def write(self, target: Path) -> None:
+        self.labelled.write(target)
+        if self.picture:
+            self.picture.draw(target)
 
-        job = replace(job, check=check, extras=lambda _: surveys.kept(source))
-        if preview and is_stage(source.cloud.path):
-            raise UserError(
-                "a tile's labels are not a cloud yet; leave out --preview, and draw what `ou3d merge` gives"
-            )
-        if preview:
-            job = _previewed(job, preview, several, writing, reading, Showing(scheme=wording.scheme))
-        return replace(job, enter=enter)
+    def extras(self, target: Path) -> list[Path]:
+        return self.segmenter.kept(self.source) + ([self.picture.path(target)] if self.picture else [])
 
-    with surveys:
-        run_each(own, writing, plan, several)
+
+@dataclass(frozen=True)
+class _Picture:
+    """What --preview draws of each labelled cloud."""
+
+    place: Path
+    several: bool
+    overwrite: bool
+    reading: Reading
+    scheme: str | None
+
+    def path(self, cloud: Path) -> Path:
+        return self.place / f"{cloud.stem}.png" if self.several else self.place
+
+    def check(self, cloud: Path) -> None:
+        from ou3d.pictures.preview import check_picture
+
+        if self.several:
+            check_folder(self.place)
+            self.place.mkdir(parents=True, exist_ok=True)
+        check_picture(self.path(cloud))
+        if self.path(cloud).exists() and not self.overwrite:
+            raise UserError(f"{self.path(cloud)} exists; replace it with --overwrite, or choose another --preview")
+
+    def draw(self, cloud: Path) -> None:
+        from ou3d.pictures.preview import preview
+
+        reading = Reading(self.reading.unit, self.reading.crs, up=self.reading.up)
+        preview(cloud, self.path(cloud), showing=Showing(scheme=self.scheme), reading=reading)
 
 
 def _share(paths: list[Path], shard: str | None) -> tuple[list[Path], list[Path]]:
     """All the inputs, with a manifest standing for its tiles, and those of them that are this task's."""
     from ou3d.files.stage import Stage, is_stage
-    from ou3d.tiling.cut import tile_path
+    from ou3d.pipeline.tiling.cut import tile_path
 
     if len(paths) == 1 and is_stage(paths[0]) and (stage := Stage(paths[0])).recipe.kind == "manifest":
         tiles = [tile_path(paths[0].parent, number) for number in range(stage.summary["tiles"])]
@@ -125,29 +182,6 @@ def _share(paths: list[Path], shard: str | None) -> tuple[list[Path], list[Path]
         return tiles, tiles[part::parts]
     part, parts = parse_shard(shard) if shard else (0, 1)
     return paths, paths[len(paths) * part // parts : len(paths) * (part + 1) // parts]  # neighbours share tiles
-
-
-def _previewed(job: Job, preview: Path, several: bool, writing: Writing, reading: Reading, showing: Showing) -> Job:
-    from ou3d.pictures.preview import check_picture
-    from ou3d.pictures.preview import preview as draw
-
-    def picture(target: Path) -> Path:
-        return preview / f"{target.stem}.png" if several else preview
-
-    def check(target: Path) -> None:
-        job.check(target)
-        if several:
-            check_folder(preview)
-            preview.mkdir(parents=True, exist_ok=True)
-        check_picture(picture(target))
-        if picture(target).exists() and not writing.overwrite:
-            raise UserError(f"{picture(target)} exists; replace it with --overwrite, or choose another --preview")
-
-    def write(target: Path) -> None:
-        job.write(target)
-        draw(target, picture(target), showing=showing, reading=Reading(reading.unit, reading.crs, up=reading.up))
-
-    return replace(job, check=check, write=write, extras=lambda target: [*job.extras(target), picture(target)])
 
 
 def _print_counts(labels: "PointLabels", names: tuple[str, ...]) -> None:
@@ -162,8 +196,8 @@ def _print_counts(labels: "PointLabels", names: tuple[str, ...]) -> None:
 
 
 def _print_estimate(sites: list["Site"], preparing: Preparing, planning: Planning, tiling: Tiling) -> None:
-    from ou3d.tiling.census import take_census
-    from ou3d.tiling.estimate import SECONDS_TO_START, estimate
+    from ou3d.pipeline.tiling.census import take_census
+    from ou3d.pipeline.tiling.estimate import SECONDS_TO_START, estimate
 
     costs = [estimate(take_census(site, preparing.scene), planning, tiling.tile_size) for site in sites]
     print(f"surveys  {len(sites):,}")

@@ -29,9 +29,8 @@ def run(
       ou3d tile city/ -o tiles/ --shards 40
     """
     from ou3d.files.clouds import CLOUD_SUFFIXES
-    from ou3d.surveys import is_cut
-    from ou3d.tiling.cut import MANIFEST, cut, manifest_recipe
-    from ou3d.tiling.sites import find_sites
+    from ou3d.pipeline.tiling.cut import MANIFEST, cut, is_cut, manifest_recipe
+    from ou3d.pipeline.tiling.sites import find_sites
 
     paths = input_paths(clouds, CLOUD_SUFFIXES)
     sites = find_sites(paths, reading, tiling.mosaic)

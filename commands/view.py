@@ -39,7 +39,7 @@ def run(
     Example:
       ou3d view features.h5 --find car
     """
-    from ou3d.language.scheme import asked_scheme
+    from ou3d.language.ask import asked_scheme
     from ou3d.scenes import scene_kind
     from ou3d.viewer import check_serving
 

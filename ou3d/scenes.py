@@ -7,42 +7,49 @@ from itertools import combinations
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from ou3d.core.errors import UserError
 from ou3d.core.hub import Space
-from ou3d.files.clouds import read_cloud, to_metres, unusable
+from ou3d.files.clouds import Cloud, read_cloud, to_metres, unusable
 from ou3d.files.layouts import Features, Scene
 from ou3d.files.layouts.tiles import Tile
 from ou3d.files.provenance import CloudLink
 from ou3d.files.stage import Recipe, Stage, StageWriter, is_stage, options_of
+from ou3d.geometry.points import Points
+from ou3d.geometry.survey import measure_survey
 from ou3d.settings import Preparing, Reading
+
+log = logging.getLogger(__name__)
 
 HAVE_SCENES = ("scene", "tile", "poses", "views", "features")
 
 
 def read_scene(path: Path, reading: Reading, preparing: Preparing) -> Scene:
-    from ou3d.geometry.points import Points
-    from ou3d.geometry.prepare import prepare
-    from ou3d.geometry.survey import measure_survey
+    return prepare_cloud(read_cloud(path, reading), path, reading, preparing)
 
-    cloud = read_cloud(path, reading)
-    points = Points.of(cloud, to_metres(cloud, reading))
-    left_out = unusable.tally(cloud.left_out)
+
+def prepare_cloud(cloud: Cloud, name: Path | str, reading: Reading, preparing: Preparing) -> Scene:
+    from ou3d.geometry.prepare import prepare
+
+    points, left_out = Points.of(cloud, to_metres(cloud, reading)), unusable.tally(cloud.left_out)
     del cloud
     if not points.usable.any():
-        raise unusable.nothing_usable(path, left_out)
-    unusable.report(path, left_out)
+        raise unusable.nothing_usable(name, left_out)
+    unusable.report(name, left_out)
     scene = prepare(points, measure_survey(points, preparing.scene))
-    if preparing.scene == "aerial" and scene.xyz[:, :2].max() < 20:
-        logging.getLogger(__name__).warning(f"{path} is under 20 m across; if it is a room, give --scene indoor")
+    if (narrowest := scene.survey.profile.narrowest) and scene.xyz[:, :2].max() < narrowest:
+        log.warning(f"{name} is under {narrowest} m across; if it is a room, give --scene indoor")
     return scene
 
 
 def read_tile_scene(path: Path) -> Scene:
     from ou3d.geometry.prepare import prepare
-    from ou3d.tiling.cut import tile_points
 
     tile = Stage(path).read("tile", Tile)
-    return prepare(tile_points(tile), tile.survey, tile.core)
+    xyz = tile.millimetres / 1000 + tile.survey.origin
+    points = Points(xyz, np.ones(len(xyz), bool), tile.rgb, tile.intensity, tile.echo if tile.echo.any() else None)
+    return prepare(points, tile.survey, tile.core)
 
 
 def scene_kind(paths: Sequence[Path], preparing: Preparing) -> str:
@@ -64,6 +71,10 @@ class SceneSource:
             raise UserError(f"{path} is past reading; give options such as --unit and --scene with the cloud itself")
         self.stage = stage if stage and stage.recipe.kind != "tile" else None
         self.cloud = self.stage.cloud if self.stage else CloudLink.to(path, reading)
+
+    @property
+    def is_tile(self) -> bool:
+        return is_stage(self.cloud.path)
 
     def recipe(self, kind: str, *settings: Any) -> Recipe:
         if self.stage:

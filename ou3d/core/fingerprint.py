@@ -7,6 +7,7 @@ from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 
+from ou3d.core.cache import cache_folder
 from ou3d.core.errors import require_file
 
 BLOCK, BLOCKS = 65536, 512
@@ -63,8 +64,6 @@ def _shipped(path: Path, name: str) -> dict[str, str]:
 @cache
 def _remembered(path: Path, state: str) -> str:
     """Any write changes a file's `state`, even one that puts its modification time back."""
-    from ou3d.core.hub import cache_folder
-
     note = cache_folder() / "fingerprints" / state
     with suppress(OSError, ValueError):
         if len(known := note.read_text("ascii")) == SHORT and known.isalnum():  # not one that is half written

@@ -158,9 +158,3 @@ def _load(class_name: str, model: str, **options: Any) -> Any:
     except Exception as error:
         cause = f"the model {model} could not be loaded ({first_line(error)})"
         raise UserError(f"{cause}; check that it is of the right kind, or download it again") from error
-
-
-def cache_folder() -> Path:
-    return Path(
-        os.environ.get("OU3D_CACHE") or Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache", "ou3d")
-    ).expanduser()

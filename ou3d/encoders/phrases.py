@@ -8,34 +8,35 @@ from pathlib import Path
 
 import numpy as np
 
+from ou3d.core.cache import cache_folder
 from ou3d.core.devices import pick_device
 from ou3d.core.errors import UserError
-from ou3d.core.hub import Space, cache_folder
+from ou3d.core.hub import Space
 from ou3d.core.progress import track
-from ou3d.core.vectors import unit
+from ou3d.core.vectors import normalised
 from ou3d.encoders import family
 from ou3d.files.atomic import try_to_keep
-
-TEMPLATES = ("{}", "a photo of {}.", "an aerial view of {}.")
+from ou3d.settings.profiles import PROFILES
 
 
 class Phrases:
     def __init__(self, space: Space, device: str = "auto", model: str | None = None) -> None:
         """`model` says where the space's model is now, if it has moved."""
         self.space, self.device, self.model = space, device, model
-        self.known: dict[str, np.ndarray] = {}
+        self.known: dict[tuple[str, ...], np.ndarray] = {}  # by the sentences that a phrase is put in
         if model:
             space.require(Space.of(model))
 
-    def __call__(self, phrases: Sequence[str]) -> np.ndarray:
-        """Unit vectors, float32 [phrases, width]."""
+    def __call__(self, phrases: Sequence[str], scene_kind: str = "aerial") -> np.ndarray:
+        """Vectors of length 1, float32 [phrases, width]."""
         phrases = [" ".join(phrase.lower().replace("_", " ").split()) for phrase in phrases]
-        new = [phrase for phrase in dict.fromkeys(phrases) if not self._recall(phrase)]
-        for phrase in track(new, "phrases", len(new)):
+        worded = [tuple(template.format(phrase) for template in PROFILES[scene_kind].templates) for phrase in phrases]
+        new = [sentences for sentences in dict.fromkeys(worded) if not self._recall(sentences)]
+        for sentences in track(new, "phrases", len(new)):
             # One phrase a batch: in bf16, its company would change its last digits, and so a few labels.
-            self.known[phrase] = unit(unit(self._encode([template.format(phrase) for template in TEMPLATES])).mean(0))
-            try_to_keep(self._path(phrase), partial(np.save, arr=self.known[phrase]))
-        return np.stack([self.known[phrase] for phrase in phrases])
+            self.known[sentences] = normalised(normalised(self._encode(list(sentences))).mean(0))
+            try_to_keep(self._path(sentences), partial(np.save, arr=self.known[sentences]))
+        return np.stack([self.known[sentences] for sentences in worded])
 
     def all_kept(self) -> bool:
         """Whether a later run will find every phrase so far in the cache."""
@@ -63,12 +64,11 @@ class Phrases:
         space = self.space if self.space.weights else Space.of(self.model or self.space.locate())
         return cache_folder() / "phrases" / f"{space.identity}-{space.weights}"
 
-    def _recall(self, phrase: str) -> bool:
-        if phrase not in self.known:
+    def _recall(self, sentences: tuple[str, ...]) -> bool:
+        if sentences not in self.known:
             with suppress(OSError, ValueError, EOFError):
-                self.known[phrase] = np.load(self._path(phrase))
-        return phrase in self.known
+                self.known[sentences] = np.load(self._path(sentences))
+        return sentences in self.known
 
-    def _path(self, phrase: str) -> Path:
-        name = hashlib.sha256(repr((TEMPLATES, phrase)).encode()).hexdigest()[:32]
-        return self._folder / f"{name}.npy"
+    def _path(self, sentences: tuple[str, ...]) -> Path:
+        return self._folder / f"{hashlib.sha256(repr(sentences).encode()).hexdigest()[:32]}.npy"

@@ -44,6 +44,12 @@ def group_mean(group: np.ndarray, values: np.ndarray) -> np.ndarray:
     return np.stack([np.bincount(group, column) / count for column in values.T], 1).astype(np.float32)
 
 
+def group_sums(group: np.ndarray, vectors: np.ndarray, count: int) -> np.ndarray:
+    """Sums [count, width] of wide `vectors`, in one pass over them."""
+    ones = np.ones(len(group), vectors.dtype)
+    return sparse.csr_array((ones, (group, np.arange(len(group)))), (count, len(group))) @ vectors
+
+
 def group_max(group: np.ndarray, values: np.ndarray) -> np.ndarray:
     """Largest of `values` [N] in each group."""
     largest = np.full(group.max() + 1, values.min(), values.dtype)

@@ -12,12 +12,11 @@ from ou3d.geometry.shape import measure_shape
 from ou3d.geometry.superpoints import grow_superpoints
 
 SUPERPOINT_SIZES = (0.15, 1.5, 10.0)  # grains, parts and wholes
-INDOOR_ZOOM = 6.0  # a room is measured as a town this many times its size would be
 
 
 def prepare(points: Points, survey: Survey, core: tuple[float, float, float, float] | None = None) -> Scene:
     voxel_of_point, metres, rgb, intensity, echo = _voxelise(points, survey)
-    zoom = INDOOR_ZOOM if survey.kind == "indoor" else 1.0
+    zoom = survey.profile.zoom
     xyz, spacing = metres * zoom, survey.voxel * zoom
     shape = measure_shape(xyz, spacing)
     accompanied = shape.neighbours[:, 3] != np.arange(len(xyz))
@@ -25,7 +24,7 @@ def prepare(points: Points, survey: Survey, core: tuple[float, float, float, flo
     solid = traits.solid_scatter(shape, height)
     foliage = traits.foliage(shape, height, echo, solid)
     roof_height = traits.roof_height(shape, height, foliage, solid)
-    if survey.kind == "street":
+    if survey.profile.walls_for_roofs:
         roof_height = np.maximum(roof_height, traits.wall_height(shape, height))
     foliage[roof_height > 0] *= 0.3  # walls are thinly and raggedly sampled from the air
     overshadowed = traits.highest_nearby(xyz, np.maximum(height, 0), 0.7) - height
@@ -50,7 +49,7 @@ def prepare(points: Points, survey: Survey, core: tuple[float, float, float, flo
     appearance = likeness.appearance(shape, height, foliage, rgb, intensity)
     superpoints = grow_superpoints(xyz, appearance, shape.neighbours, shape.area, SUPERPOINT_SIZES)
     grain, part, _ = superpoints
-    measured["top"] = np.maximum(group_max(part, height)[part], roof_height * (zoom == 1)) / zoom
+    measured["top"] = np.maximum(group_max(part, height)[part], roof_height * survey.profile.outdoors) / zoom
     looks = likeness.looks(part, xyz, appearance)
     return Scene(
         survey=survey,

@@ -5,16 +5,16 @@ import numpy as np
 from ou3d.files.layouts import Survey
 from ou3d.geometry.groups import group_cells
 from ou3d.geometry.points import Points
+from ou3d.settings.profiles import PROFILES
 
-SMALLEST_VOXEL = {"aerial": 0.2, "street": 0.25, "indoor": 0.025}  # metres; finer detail helps no view
 STRAY_GAP = 10.0  # metres of nothing that set a handful of points apart from the rest
 
 
 def measure_survey(points: Points, kind: str, origin: tuple[float, float, float] | None = None) -> Survey:
     xyz, intensity = points.xyz[points.usable], points.intensity
     x, y, z = origin or origin_of(lowest_values(xyz))
-    voxel = SMALLEST_VOXEL[kind]
-    if kind == "aerial":
+    voxel = PROFILES[kind].voxel
+    if PROFILES[kind].follows_spacing:
         # A ladder of sizes, so that a few points more or less change nothing.
         steps = np.round(4 * np.log2(_spacing(xyz[:, :2] - (x, y)) / voxel))
         voxel = round(voxel * 2 ** (max(steps, 0) / 4), 3)

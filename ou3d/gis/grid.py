@@ -25,7 +25,7 @@ class Grid:
 
     @classmethod
     def of(cls, cloud: Cloud, inputs: Inputs) -> "Grid":
-        """From some points of a survey, as `on_a_map` gives them."""
+        """From some points of a site, as `on_a_map` gives them."""
         to_metres = metre_converter(cloud, Reading(unit=inputs.reading.unit))
         cell = inputs.exporting.cell or _usual_cell(read_chunks(inputs.largest, inputs.reading), to_metres)
         nudge = 1e-4 if cloud.crs and cloud.crs.is_geographic else 1.0

@@ -1,4 +1,4 @@
-"""Labelled files taken as one survey."""
+"""Labelled files taken as one site."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -36,7 +36,7 @@ class Inputs:
         self.wanted = every if exporting.only is None else sorted(set(labels_named(exporting.only, self.names)))
 
     def relabelled(self, labels: Labels) -> Labels:
-        """In the survey's numbering, with 0 for what is not wanted or scores too low."""
+        """In the site's numbering, with 0 for what is not wanted or scores too low."""
         number = np.array([0, *(self.names.index(name) + 1 for name in labels.names)], np.uint16)
         label = (number * np.isin(number, self.wanted))[labels.label] * (labels.score >= self.exporting.min_score)
         return replace(labels, label=label, names=self.names)

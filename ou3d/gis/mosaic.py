@@ -1,4 +1,4 @@
-"""A survey reduced to cells and kept on disk in blocks, so that neither its size nor its division into files shows."""
+"""A site reduced to cells and kept on disk in blocks, so that neither its size nor its division into files shows."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass

@@ -11,7 +11,7 @@ from scipy import ndimage
 from ou3d.geometry.ground import height_above_ground
 from ou3d.geometry.groups import connected_groups, group_max, group_members
 from ou3d.gis.mosaic import Mosaic, Window, closed
-from ou3d.gis.things import part_things
+from ou3d.objects.things import part_things
 from ou3d.settings.delivery import Exporting
 
 MARGIN = 128  # cells around a block that are seen with it
@@ -59,7 +59,7 @@ def find_objects(mosaic: Mosaic, exporting: Exporting) -> Objects:
 
 
 class _Ground:
-    """The level of the ground, in coarse cells, for the whole survey."""
+    """The level of the ground, in coarse cells, for the whole site."""
 
     def __init__(self, mosaic: Mosaic) -> None:
         self.coarser = max(round(GROUND_CELL / mosaic.grid.cell), 2)

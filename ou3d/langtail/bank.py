@@ -11,8 +11,13 @@ from ou3d.core.errors import UserError
 from ou3d.core.fingerprint import same_content
 from ou3d.core.hub import Space
 from ou3d.core.progress import track
-from ou3d.core.vectors import unit
+from ou3d.core.vectors import normalised
 from ou3d.encoders.phrases import Phrases
+from ou3d.evidence.question import Question
+from ou3d.features.backproject import backproject
+from ou3d.features.embed import embed
+from ou3d.features.fuse import fuse
+from ou3d.features.masks import Masker
 from ou3d.files.layouts import PARTS, Features, Scene, View
 from ou3d.files.layouts.langtail import Bank, EntityMasks
 from ou3d.files.stage import Stage, StageWriter
@@ -20,12 +25,7 @@ from ou3d.geometry.groups import group_any
 from ou3d.langtail.cluster import masks_name
 from ou3d.langtail.entities import Lister, choose_pictures, spread, vocabulary
 from ou3d.langtail.superpoints import mean_features
-from ou3d.language.scheme import MOST_CLASSES, Class, Scheme, plain_name, typed_scheme
-from ou3d.openurban3d.backproject import backproject
-from ou3d.openurban3d.embed import embed
-from ou3d.openurban3d.fuse import fuse
-from ou3d.openurban3d.masks import Masker
-from ou3d.openurban3d.query import Question
+from ou3d.language.scheme import MOST_CLASSES, named_scheme, plain_name, typed_scheme
 from ou3d.scenes import common_space
 from ou3d.settings import DEFAULT_MODEL, Fusing, Masking, Querying
 from ou3d.settings.langtail import Banking
@@ -56,14 +56,14 @@ def write_bank(writer: StageWriter, stages: Sequence[Stage], student: Student, b
         sums[present] += voxels[:, None] * mean_features(local, embed(scene, student))  # eq. 3
         points += np.bincount(np.append(entity + 1, 0)[scene.voxel_of_point], minlength=len(points))
 
-    vectors, points = unit(sums[1:]), points[1:]
+    vectors, points = normalised(sums[1:]), points[1:]
     if (found := points > 0).sum() < 2:
         raise UserError(
             f"{'only one entity was' if found.any() else 'no entities were'} found in the clouds; "
             "check the views with `ou3d preview`, or name what is there with --entities"
         )
     if banking.align:
-        vectors[found] = align(vectors[found], unit(embeddings[found] - embeddings[found].mean(0)))
+        vectors[found] = align(vectors[found], normalised(embeddings[found] - embeddings[found].mean(0)))
     writer.write("bank", Bank(student.space, tuple(phrases), vectors.astype(np.float32), points))
     writer.summary["entities"] = {phrases[n]: int(points[n]) for n in np.argsort(-points, kind="stable")}
 
@@ -76,7 +76,7 @@ def align(features: np.ndarray, text: np.ndarray) -> np.ndarray:
     left, singular, _ = np.linalg.svd(text, full_matrices=False)
     factor = (left * singular)[:, : features.shape[1]]
     left, _, right = np.linalg.svd(factor.T @ features, full_matrices=False)
-    return unit(factor @ left @ right)
+    return normalised(factor @ left @ right)
 
 
 def list_entities(stages: Sequence[Stage], banking: Banking, device: torch.device) -> list[str]:
@@ -108,7 +108,7 @@ def _views(stage: Stage) -> Iterator[View]:
 
 def _regions(phrases: list[str], text: Phrases, priors: bool) -> Locator:
     """Regions do not overlap, and each takes its likeliest phrase once its views have been pooled."""
-    scheme, querying = Scheme(tuple(Class(phrase, (phrase,)) for phrase in phrases)), Querying(priors=priors)
+    scheme, querying = named_scheme(phrases), Querying(priors=priors)
     question = cache(lambda scene_kind: Question(scheme, text, scene_kind, querying))
     masker = cache(lambda: Masker(Masking(text.space.locate()), torch.device(text.device)))
 

@@ -12,7 +12,8 @@ import numpy as np
 import torch
 from PIL import Image
 
-from ou3d.core.hub import Space, cache_folder, load_pretrained, model_folder
+from ou3d.core.cache import cache_folder
+from ou3d.core.hub import Space, load_pretrained, model_folder
 from ou3d.files.atomic import try_to_keep
 from ou3d.files.layouts import View
 from ou3d.language.plurals import singular

@@ -8,16 +8,16 @@ import numpy as np
 
 from ou3d.core.devices import pick_device
 from ou3d.core.errors import UserError
-from ou3d.core.vectors import softmax, unit
+from ou3d.core.vectors import normalised, softmax
+from ou3d.evidence.question import Answer
 from ou3d.files.layouts import GRAINS, Features, PointLabels, Scene
 from ou3d.files.layouts.langtail import Prototypes
 from ou3d.files.provenance import digest
 from ou3d.files.stage import Stage
-from ou3d.langtail.kmeans import group_sums
+from ou3d.geometry.groups import group_sums
 from ou3d.langtail.prototypes import closeness, merge
 from ou3d.langtail.superpoints import CUES, grain_cues
 from ou3d.language.scheme import LONGEST_PHRASE, Class, Scheme
-from ou3d.openurban3d.query import Answer, pooling
 from ou3d.scenes import SceneSource, common_space
 from ou3d.settings import Computing, Querying
 
@@ -53,7 +53,7 @@ class Discovered:
         scene = source.load()
         if self._fits(source):
             return self.label(scene, Stage(source.path).read("features", Features))
-        from ou3d.openurban3d.embed import embed
+        from ou3d.features.embed import embed
 
         return self.label(scene, embed(scene, self._student))
 
@@ -61,14 +61,14 @@ class Discovered:
         """The nearest prototype of each grain; without priors, of each point's own feature."""
         if priors := self.querying.with_priors:
             place_of_voxel, cues = scene.superpoints[GRAINS], grain_cues(scene)
-            weights = pooling(place_of_voxel, features) @ features.weights
+            weights = features.pooling(place_of_voxel) @ features.weights
         else:
             place_of_voxel, weights = features.unit_of_voxel, features.weights
             cues = np.zeros((weights.shape[0], CUES), np.float32)
         table, labels, scores = features.table.astype(np.float32), [], []
         for start in range(0, len(cues), BLOCK):
             vectors = weights[start : start + BLOCK] @ table
-            vectors = unit(vectors if features.head is None else vectors @ features.head)
+            vectors = normalised(vectors if features.head is None else vectors @ features.head)
             near = closeness(np.hstack([vectors, cues[start : start + BLOCK]]), self.prototypes, priors)
             labels.append(self.class_of_prototype[near.argmax(axis=1)])
             own = self.class_of_prototype == labels[-1][:, None]

@@ -4,9 +4,10 @@ import numpy as np
 
 from ou3d.core.errors import UserError
 from ou3d.core.hub import Space
-from ou3d.core.vectors import unit
+from ou3d.core.vectors import normalised
 from ou3d.files.layouts.langtail import Prototypes
-from ou3d.langtail.kmeans import group_sums, kmeans
+from ou3d.geometry.groups import group_sums
+from ou3d.langtail.kmeans import kmeans
 from ou3d.langtail.spectral import global_patterns
 from ou3d.langtail.superpoints import CUES
 from ou3d.langtail.ward import cut, ward
@@ -43,7 +44,7 @@ def discover(described: np.ndarray, space: Space, clustering: Clustering) -> Pro
     sizes = [np.bincount(each) for each in partitions]
     head, members = np.repeat(np.arange(len(sizes), dtype=np.int32), list(map(len, sizes))), np.concatenate(sizes)
     cues = (sums[:, -CUES:] / members[:, None]).astype(np.float32)
-    return Prototypes(space, unit(sums[:, :-CUES]), cues, cue_weight, head, members, None, None)
+    return Prototypes(space, normalised(sums[:, :-CUES]), cues, cue_weight, head, members, None, None)
 
 
 def closeness(described: np.ndarray, prototypes: Prototypes, cues: bool = True) -> np.ndarray:

@@ -5,10 +5,9 @@ from collections.abc import Iterable
 import numpy as np
 from scipy.special import expit
 
-from ou3d.core.vectors import unit
+from ou3d.core.vectors import normalised
 from ou3d.files.layouts import GRAINS, PARTS, Features, Scene
 from ou3d.geometry.groups import group_mean
-from ou3d.openurban3d.query import pooling
 from ou3d.settings.langtail import MOST_SUPERPOINTS
 
 CUES = 5
@@ -18,21 +17,20 @@ def describe(scene: Scene, features: Features) -> np.ndarray:
     """Float32 [parts, width + CUES]: the unit feature of each part, then its cues."""
     part = scene.superpoints[PARTS]
     cues = group_mean(part, grain_cues(scene)[scene.superpoints[GRAINS]])
-    return np.hstack([unit(mean_features(part, features)), cues])
+    return np.hstack([normalised(mean_features(part, features)), cues])
 
 
 def mean_features(group_of_voxel: np.ndarray, features: Features) -> np.ndarray:
     """The mean feature [groups, width] over each group of voxels."""
-    narrow = pooling(group_of_voxel, features) @ features.weights @ features.table.astype(np.float32)
+    narrow = features.pooling(group_of_voxel) @ features.weights @ features.table.astype(np.float32)
     return narrow if features.head is None else narrow @ features.head
 
 
 def grain_cues(scene: Scene) -> np.ndarray:
     """Float32 [grains, CUES]: off the ground, height, foliage, roof and deck. Indoors the last three mean nothing."""
-    height, foliage, roof, deck = (
-        np.nan_to_num(scene.traits[name].astype(np.float32)) for name in ("height", "foliage", "roof", "deck")
-    )
-    outdoors = np.stack([foliage, roof * (1 - deck), 1.5 * deck], axis=1) * (scene.survey.kind != "indoor")
+    height, deck = scene.trait("height"), np.nan_to_num(scene.trait("deck"))
+    outdoors = np.stack([scene.trait("foliage"), scene.trait("roof") * (1 - deck), 1.5 * deck], axis=1)
+    outdoors *= scene.survey.profile.outdoors
     return np.column_stack([1.5 * expit((height - 0.25) / 0.05), np.log1p(height.clip(0)) / 4, outdoors])
 
 

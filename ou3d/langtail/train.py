@@ -10,13 +10,13 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from ou3d.core.errors import UserError
+from ou3d.features.embed import embed
 from ou3d.files.layouts import PARTS, Scene
 from ou3d.files.layouts.langtail import Prototypes
 from ou3d.files.provenance import digest
 from ou3d.files.stage import Stage
 from ou3d.langtail.cluster import BankFile, cluster, named
 from ou3d.langtail.prototypes import require_enough
-from ou3d.openurban3d.embed import embed
 from ou3d.settings.langtail import Clustering, Learning
 from ou3d.training import team
 from ou3d.training.checkpoints import Checkpoints

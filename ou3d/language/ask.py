@@ -3,6 +3,7 @@
 A small model left to write goes astray, so it only chooses: among the built-in concepts and the request's own phrases.
 """
 
+import logging
 import re
 from collections.abc import Callable
 
@@ -12,6 +13,7 @@ from ou3d.core.devices import pick_device
 from ou3d.core.errors import UserError
 from ou3d.language.knowledge import Concept, read_concepts
 from ou3d.language.plurals import singular
+from ou3d.language.scheme import Scheme, named_scheme, read_scheme, typed_scheme
 from ou3d.settings import DEFAULT_ASK_MODEL, Wording
 
 Chat = list[dict[str, str]]
@@ -38,6 +40,19 @@ ECHO = 3.0  # nats against a phrase from the request, as the model likes to repe
 MARGIN = 1.5  # nats behind the best answer within which others are taken too
 SPECIFIC = 0.7  # share of a concept's probability from which one of its words is named in its place
 MOST_AT_ONCE = 4
+
+
+def asked_scheme(wording: Wording, scene_kind: str = "aerial", device: str = "auto") -> Scheme:
+    """The scene's kind and the device matter only to the language model of --ask."""
+    if [wording.classes, wording.scheme, wording.find, wording.ask].count(None) != 3:
+        raise UserError('say what to label with one of --classes "road,tree,car", --scheme asprs, --find car or --ask')
+    if wording.ask is not None:
+        names = asked_classes(wording, scene_kind, device)
+        logging.getLogger(__name__).info(f"looking for {', '.join(names)}")
+        return named_scheme(names, exhaustive=False)
+    if wording.scheme is not None:
+        return read_scheme(wording.scheme)
+    return typed_scheme(wording.classes or wording.find or "", exhaustive=wording.find is None)
 
 
 def asked_classes(wording: Wording, scene_kind: str = "aerial", device: str = "auto") -> list[str]:

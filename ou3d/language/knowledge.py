@@ -2,18 +2,19 @@
 
 import tomllib
 from dataclasses import dataclass
+from functools import partial
 from importlib import resources
 
 import numpy as np
 
-from ou3d.core.vectors import unit
+from ou3d.core.vectors import normalised
 from ou3d.encoders.phrases import Phrases
 from ou3d.language.expectations import Expectations, parse_expectations
 from ou3d.language.scheme import plain_name
+from ou3d.settings.profiles import PROFILES
 
 # Cosines between phrases, once the mean of all known words is taken off both.
 UNRELATED, RELATED, SAME = 0.35, 0.45, 0.7
-VAGUENESS_GAIN = 0.6
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,7 @@ class Meaning:
 
 
 def read_concepts(scene_kind: str) -> list[Concept]:
-    file = "indoors.toml" if scene_kind == "indoor" else "outdoors.toml"
+    file = PROFILES[scene_kind].knowledge
     entries = tomllib.loads((resources.files(__package__) / file).read_text("utf-8"))
 
     def expectations(name: str) -> Expectations:
@@ -56,24 +57,24 @@ def read_concepts(scene_kind: str) -> list[Concept]:
 
 class Knowledge:
     def __init__(self, phrases: Phrases, scene_kind: str) -> None:
-        self.phrases, self.concepts = phrases, read_concepts(scene_kind)
+        self.phrases, self.concepts = partial(phrases, scene_kind=scene_kind), read_concepts(scene_kind)
         self.entries = [(concept, word) for concept in self.concepts for word in (*concept.words, *concept.kinds)]
-        vectors = phrases([word for _, word in self.entries])
+        vectors = self.phrases([word for _, word in self.entries])
         self.centre = vectors.mean(0)  # what all phrases share says nothing about any one
-        self.centred = unit(vectors - self.centre)
-        self.anything = phrases(["something"])[0]
+        self.centred = normalised(vectors - self.centre)
+        self.anything = self.phrases(["something"])[0]
         self.usual_vagueness = np.percentile(vectors @ self.anything, 95)
 
     def meaning(self, phrase: str) -> Meaning:
-        similarity = self.centred @ unit(self.phrases([phrase])[0] - self.centre)
+        similarity = self.centred @ normalised(self.phrases([phrase])[0] - self.centre)
         concept, word = self.entries[similarity.argmax()]
         endings = tuple(f" {word}" for word in concept.words)
         qualified = similarity.max() < SAME and plain_name(phrase).removesuffix("s").endswith(endings)
         return Meaning(concept, word, float(similarity.max()), qualified or word in concept.kinds)
 
-    def baseline(self, vector: np.ndarray) -> float:
-        """The cosine that a vague phrase, such as "object" or "picture", gains on every image alike."""
-        return VAGUENESS_GAIN * max(float(vector @ self.anything - self.usual_vagueness), 0.0)
+    def vagueness(self, vector: np.ndarray) -> float:
+        """How much more than any usual word a phrase, such as "object" or "picture", is like "something"."""
+        return max(float(vector @ self.anything - self.usual_vagueness), 0.0)
 
     def vector(self, words: tuple[str, ...]) -> np.ndarray:
-        return unit(self.phrases(words).mean(0))
+        return normalised(self.phrases(words).mean(0))

@@ -1,18 +1,12 @@
-"""English plurals, by rule."""
-
-import re
-
-RULES = (
-    (r"(\w\w)ies$", r"\1y"),
-    (r"([eao]l|[eo]a)ves$", r"\1f"),
-    (r"(ch|sh|ss|x|\bbus)es$", r"\1"),
-    (r"(\w\w[^sui\W])s$", r"\1"),
-)
+"""English plurals."""
 
 
 def singular(phrase: str) -> str:
     """With its last word in the singular."""
-    for plural, ending in RULES:
-        if re.search(plural, phrase):
-            return re.sub(plural, ending, phrase)
-    return phrase
+    import inflect  # which takes a second
+
+    english, (start, space, word) = inflect.engine(), phrase.rpartition(" ")
+    # inflect would take the s off any word, but it knows "lens" and "bus" for singulars: they have plurals.
+    if word.endswith("s") and not word.endswith("is") and english.plural_noun(word) == f"{word}s":
+        word = english.singular_noun(word) or word
+    return start + space + word

@@ -1,21 +1,21 @@
 """The classes that a user asks for: typed as phrases, or described in a TOML scheme."""
 
-import logging
 import re
 import tomllib
 import unicodedata
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from importlib import resources
 from pathlib import Path
 from typing import Any
 
 from ou3d.core.errors import UserError, first_line
-from ou3d.language.expectations import PENALTIES, Expectations, parse_expectations
-from ou3d.settings import Wording
+from ou3d.language.expectations import Expectations, parse_expectations
+from ou3d.settings.traits import TRAITS
 
 MOST_CLASSES, MOST_PROMPTS, LONGEST_PHRASE = 1000, 5000, 200
 BUILT_IN = resources.files(__package__) / "schemes"
-KEYS = {"name", "prompts", "synonyms", "colour", "code", "codes", "code_below", *PENALTIES}
+KEYS = {"name", "prompts", "synonyms", "colour", "code", "codes", "code_below", *TRAITS}
 
 SEPARATORS = ",;，；、､،؛\n"
 BRACKETED = "|".join(  # with one more pair inside, at most
@@ -74,24 +74,12 @@ def plain_name(name: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", name).casefold().replace("_", " ").split())
 
 
-def asked_scheme(wording: Wording, scene_kind: str = "aerial", device: str = "auto") -> Scheme:
-    """The scene's kind and the device matter only to the language model of --ask."""
-    if [wording.classes, wording.scheme, wording.find, wording.ask].count(None) != 3:
-        raise UserError('say what to label with one of --classes "road,tree,car", --scheme asprs, --find car or --ask')
-    if wording.ask is not None:
-        from ou3d.language.ask import asked_classes
-
-        names = asked_classes(wording, scene_kind, device)
-        logging.getLogger(__name__).info(f"looking for {', '.join(names)}")
-        return Scheme(tuple(Class(name, (name,)) for name in names), exhaustive=False)
-    if wording.scheme is not None:
-        return read_scheme(wording.scheme)
-    return typed_scheme(wording.classes or wording.find or "", exhaustive=wording.find is None)
-
-
 def typed_scheme(text: str, exhaustive: bool = True) -> Scheme:
-    """Phrases as people type them. A single one cannot be all there is, so it is looked for."""
-    phrases = split_phrases(text)
+    return named_scheme(split_phrases(text), exhaustive)
+
+
+def named_scheme(phrases: Sequence[str], exhaustive: bool = True) -> Scheme:
+    """A class for each phrase. A single one cannot be all there is, so it is looked for."""
     return Scheme(tuple(Class(phrase, (phrase,)) for phrase in phrases), exhaustive and len(phrases) > 1)
 
 

@@ -3,8 +3,8 @@
 "Ground" on its own looks like little, but it takes in road, grass and soil unless those are asked for as well.
 """
 
-from collections import defaultdict
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,52 +14,66 @@ from ou3d.language.knowledge import RELATED, Concept, Knowledge, Meaning
 from ou3d.language.scheme import Scheme, plain_name
 
 COLOURS = ("black", "blue", "brown", "green", "grey", "orange", "red", "white", "yellow")
-INDIRECT = 1.0  # log-odds against a sense that a class has only through a broader concept
 
 
 @dataclass(frozen=True)
 class Sense:
     label: int  # 0 for the background, i for the i-th class
     vector: np.ndarray
-    expectations: Expectations = field(default_factory=dict)
-    trust: float = 1.0  # in the expectations
-    handicap: float = 0.0  # log-odds
-    baseline: float = 0.0  # cosine
+    concept: Concept | None = None  # None if the phrase is like nothing known
+    trust: float = 1.0  # 0 to 1: how surely it is that concept
+    expectations: Expectations = field(default_factory=dict)  # the concept's, and over them the class's own
+    described: bool = False  # the class has expectations of its own, which need no trust
+    indirect: bool = False  # the class has it only through a broader concept
+    vagueness: float = 0.0
 
 
-def literal_senses(scheme: Scheme, phrases: Phrases) -> list[Sense]:
+class Prompt(NamedTuple):
+    label: int
+    text: str
+    meaning: Meaning
+
+
+def literal_senses(scheme: Scheme, phrases: Phrases, scene_kind: str) -> list[Sense]:
     """The prompts as typed, and nothing else."""
-    return [Sense(label, vector) for label, each in enumerate(scheme.classes, 1) for vector in phrases(each.prompts)]
+    classes = enumerate(scheme.classes, 1)
+    return [Sense(label, vector) for label, each in classes for vector in phrases(each.prompts, scene_kind)]
 
 
 def senses(scheme: Scheme, knowledge: Knowledge) -> list[Sense]:
-    found: list[Sense] = []
-    claims: dict[str, list[tuple[int, Meaning]]] = defaultdict(list)
-    for label, each in enumerate(scheme.classes, 1):
-        for prompt, vector in zip(each.prompts, knowledge.phrases(each.prompts), strict=True):
-            meaning = knowledge.meaning(prompt)
-            expectations = (meaning.concept.expectations if meaning.trust else {}) | each.expectations
-            found.append(Sense(label, vector, expectations, 1.0 if each.expectations else meaning.trust))
-            if not scheme.exhaustive:
-                found += [
-                    replace(found[-1], label=0, vector=knowledge.phrases([rival])[0])
-                    for rival in _recoloured(prompt, scheme)
-                ]
-            if meaning.similarity >= RELATED:
-                claims[meaning.concept.name].append((label, meaning))
+    """Those of the prompts, then those of the known concepts."""
+    classes = enumerate(scheme.classes, 1)
+    prompts = [Prompt(label, text, knowledge.meaning(text)) for label, each in classes for text in each.prompts]
+    found = [sense for prompt in prompts for sense in _of_prompt(prompt, scheme, knowledge)]
+    claims: dict[str, list[Prompt]] = {concept.name: [] for concept in knowledge.concepts}
+    for prompt in prompts:
+        if prompt.meaning.similarity >= RELATED:
+            claims[prompt.meaning.concept.name].append(prompt)
+    found += [sense for concept in knowledge.concepts for sense in _of_concept(concept, claims, scheme, knowledge)]
+    return [replace(sense, vagueness=knowledge.vagueness(sense.vector)) for sense in found]
 
-    owners = {name: label for name, rivals in claims.items() if (label := _owner(rivals, scheme.exhaustive))}
-    for concept in knowledge.concepts:
-        lineage = (concept.name,) if concept.name in claims else concept.within
-        if not scheme.exhaustive and concept.name not in claims:
-            lineage = lineage[:1]  # the later ones are only the best of a forced choice
-        if label := next((owners[name] for name in lineage if name in owners), 0):
+
+def _of_prompt(prompt: Prompt, scheme: Scheme, knowledge: Knowledge) -> list[Sense]:
+    """Its own sense and, in a search, its rivals of other colours."""
+    own, trust = scheme.classes[prompt.label - 1].expectations, prompt.meaning.trust
+    concept = prompt.meaning.concept if trust else None
+    vector, *rivals = knowledge.phrases([prompt.text, *([] if scheme.exhaustive else _recoloured(prompt.text, scheme))])
+    sense = Sense(prompt.label, vector, concept, trust, (concept.expectations if concept else {}) | own, bool(own))
+    return [sense, *(replace(sense, label=0, vector=rival) for rival in rivals)]
+
+
+def _of_concept(concept: Concept, claims: dict[str, list[Prompt]], scheme: Scheme, knowledge: Knowledge) -> list[Sense]:
+    """It goes to the class that means it or, if none does, a broader one. In a search it may be background."""
+    claimed = claims[concept.name]
+    broader = concept.within if scheme.exhaustive else concept.within[:1]  # later ones are only the best of bad choices
+    for name in (concept.name,) if claimed else broader:
+        if label := _owner(claims[name], scheme.exhaustive):
             expectations = concept.expectations | scheme.classes[label - 1].expectations
             vector = knowledge.vector((*concept.words, *concept.kinds))
-            found.append(Sense(label, vector, expectations, handicap=INDIRECT * (concept.name not in owners)))
-        elif not scheme.exhaustive and not concept.abstract:  # "vehicle" is no alternative to "car"
-            found += _background(concept, [meaning for _, meaning in claims.get(concept.name, [])], knowledge)
-    return [replace(sense, baseline=knowledge.baseline(sense.vector)) for sense in found]
+            return [Sense(label, vector, concept, expectations=expectations, indirect=not claimed)]
+    if scheme.exhaustive or concept.abstract:  # "vehicle" is no alternative to "car"
+        return []
+    return _background(concept, [prompt.meaning for prompt in claimed], knowledge)
 
 
 def _recoloured(prompt: str, scheme: Scheme) -> list[str]:
@@ -69,12 +83,12 @@ def _recoloured(prompt: str, scheme: Scheme) -> list[str]:
     return sorted({f"{other} {thing}" for other in COLOURS} - asked) if colour in COLOURS and thing else []
 
 
-def _owner(rivals: list[tuple[int, Meaning]], exhaustive: bool) -> int:
+def _owner(rivals: list[Prompt], exhaustive: bool) -> int:
     """The one class that stands for a whole concept, or 0. A red car stands for all cars only in a forced choice."""
-    broad = [(label, meaning) for label, meaning in rivals if not meaning.narrower]
-    named = [(label, meaning) for label, meaning in broad if meaning.word == meaning.concept.words[0]]
+    broad = [prompt for prompt in rivals if not prompt.meaning.narrower]
+    named = [prompt for prompt in broad if prompt.meaning.word == prompt.meaning.concept.words[0]]
     for candidates in (named, broad, rivals if exhaustive else []):
-        if len(labels := {label for label, _ in candidates}) == 1:
+        if len(labels := {prompt.label for prompt in candidates}) == 1:
             return labels.pop()
     return 0
 
@@ -86,4 +100,4 @@ def _background(concept: Concept, asked: list[Meaning], knowledge: Knowledge) ->
     taken = {meaning.word for meaning in asked} & set(concept.kinds)
     kinds = tuple(kind for kind in concept.kinds if kind not in taken)
     groups = [concept.words, *((kind,) for kind in kinds)] if asked else [(*concept.words, *kinds)]
-    return [Sense(0, knowledge.vector(words), concept.expectations) for words in groups]
+    return [Sense(0, knowledge.vector(words), concept, expectations=concept.expectations) for words in groups]

@@ -1,1 +1,1 @@
-"""OpenUrban3D: vision-language features lifted to 3D and queried with text."""
+"""What is particular to OpenUrban3D: its chain from views to labels, its student and its hybrid features."""

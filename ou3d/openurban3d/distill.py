@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from ou3d.core.hub import Space
-from ou3d.core.vectors import unit
+from ou3d.core.vectors import normalised
 from ou3d.encoders import family
 from ou3d.encoders.phrases import Phrases
 from ou3d.files.layouts import Features, Scene, Survey
@@ -27,9 +27,6 @@ from ou3d.training.student import CHANNELS, Student
 
 PAPER = Distilling("paper", "MinkUNet18A", "occupancy", "plain", voxel=0.2, crop=100_000, batch=2, epochs=60, rate=1e-4)
 BEST = Distilling("best", "MinkUNet10S", "all", "refined", batch=4, epochs=20, rate=3e-3)
-# By the kind of scene: the network's voxel over the scene's, and the points in a crop.
-COARSENING = {"aerial": 2.0, "street": 1.5, "indoor": 2.5}
-CROP = {"aerial": 8_000, "street": 30_000, "indoor": 30_000}
 
 
 def distill(
@@ -80,14 +77,14 @@ class CosineLoss(Objective):
         sampled = np.flatnonzero(features.sample[crop.voxels])
         units, unit_of_point = np.unique(features.unit_of_voxel[crop.voxels[sampled]], return_inverse=True)
         table, head = self.student.factors(narrow.index_select(0, tensor(sampled)))
-        targets = tensor(unit(features.vectors(units))) @ head.T
+        targets = tensor(normalised(features.vectors(units))) @ head.T
         return 1 - (table * targets.index_select(0, tensor(unit_of_point))).sum(1)
 
 
 def _settled(distilling: Distilling, space: Space, surveys: Sequence[Survey]) -> Any:
     """The settings with nothing left open."""
-    voxel = np.median([COARSENING[survey.kind] * survey.voxel for survey in surveys])
-    suited = replace(BEST, voxel=round(float(voxel), 3), crop=CROP[surveys[0].kind])
+    voxel = np.median([survey.profile.student_coarsening * survey.voxel for survey in surveys])
+    suited = replace(BEST, voxel=round(float(voxel), 3), crop=surveys[0].profile.student_crop)
     given = {name: value for name, value in asdict(distilling).items() if value is not None}
     settled: Any = replace(PAPER if distilling.preset == "paper" else suited, **given)
     settled = replace(settled, batch=distilling.batch or team.even_batch(settled.batch))
@@ -98,7 +95,7 @@ def _settled(distilling: Distilling, space: Space, surveys: Sequence[Survey]) ->
 
 def _new_student(features: Features, space: Space, settings: Any, device: torch.device) -> Student:
     count = features.weights.shape[0]
-    mean = unit(features.vectors(np.arange(0, count, 1 + count // 2000))).mean(0)
+    mean = normalised(features.vectors(np.arange(0, count, 1 + count // 2000))).mean(0)
     torch.manual_seed(settings.seed)
     network = build_network(settings.architecture, CHANNELS[settings.inputs], len(mean))
     if settings.preset != "paper":

@@ -15,17 +15,17 @@ from ou3d.core.errors import UserError, first_line
 from ou3d.core.fingerprint import fingerprint
 from ou3d.core.hub import Space
 from ou3d.core.progress import track
-from ou3d.core.vectors import unit
+from ou3d.core.vectors import normalised
+from ou3d.features.regions import renumber, smallest_on_top
 from ou3d.files.atomic import atomic
 from ou3d.files.layouts import Masks, View
 from ou3d.files.provenance import digest
 from ou3d.files.stage import Stage
-from ou3d.openurban3d.regions import renumber, smallest_on_top
 from ou3d.settings import DEFAULT_MODEL, Masking
 from ou3d.views.plan import WINDOW
 
 if TYPE_CHECKING:
-    from ou3d.openurban3d.masks import Masker
+    from ou3d.features.masks import Masker
 
 MODEL_NOTE = "model.txt"
 
@@ -109,7 +109,7 @@ def _labels(path: Path, arrays: dict[str, np.ndarray], shape: tuple[int, ...]) -
 
 
 def _with_features(path: Path, view: View, labels: np.ndarray, arrays: dict, masker: "Masker") -> Masks:
-    from ou3d.openurban3d.masks import region_weights
+    from ou3d.features.masks import region_weights
 
     (region, kept), features, encoder = renumber(labels), arrays["features"], masker.encoder
     count = len(arrays["masks"]) if "masks" in arrays else max(labels.max() + 1, *features.shape[:1], 0)
@@ -119,5 +119,5 @@ def _with_features(path: Path, view: View, labels: np.ndarray, arrays: dict, mas
     if features.dtype.kind != "f" or not np.isfinite(features).all():
         raise UserError(f"{path} has features that are not finite floating-point numbers; make them again")
     patches = np.bincount(region.ravel() + 1)[1:] * (encoder.grid / WINDOW) ** 2
-    features = unit(features[kept].astype(np.float32)).astype(np.float16)
+    features = normalised(features[kept].astype(np.float32)).astype(np.float16)
     return Masks(region, features, region_weights(view, patches) * features.any(axis=1), None, None)

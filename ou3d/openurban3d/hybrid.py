@@ -7,11 +7,11 @@ from scipy import sparse
 
 from ou3d.core.devices import pick_device
 from ou3d.core.errors import UserError
+from ou3d.features.embed import embed
 from ou3d.files.layouts import PARTS, Features, Scene
 from ou3d.files.stage import Stage
 from ou3d.geometry.groups import group_any, group_cells
-from ou3d.openurban3d.embed import embed
-from ou3d.openurban3d.query import BATCH, similarities
+from ou3d.openurban3d.query import confidence
 from ou3d.settings import Computing
 from ou3d.settings.training import Blending
 from ou3d.training.student import Student
@@ -30,41 +30,32 @@ class Hybrid:
         return blend(scene, features, embed(scene, self.student), self.blending, text_vectors)
 
 
-def blend(scene: Scene, flat: Features, solid: Features, blending: Blending, text_vectors: np.ndarray) -> Features:
-    """Eq. 17 on unit features, or the ensemble of Table VI. What no view saw gets the 3D feature alone.
+def blend(scene: Scene, from_2d: Features, from_3d: Features, blending: Blending, text_vectors: np.ndarray) -> Features:
+    """Eq. 17 on features of length 1, or the ensemble of Table VI. What no view saw gets the 3D feature alone.
 
     The student's narrow vectors become weights on the rows of its head, so that the sum stays factored.
     """
-    assert flat.head is None and solid.head is not None, "only the student's features have a head"
-    flat, seen = _normalised(flat), flat.seen
+    assert from_2d.head is None and from_3d.head is not None, "only the student's features have a head"
+    from_2d, seen = _of_length_one(from_2d), from_2d.seen
     if blending.with_priors:
         # Priors judge whole superpoints, and one that is partly seen has a 2D feature of its own.
         part = scene.superpoints[PARTS]
         seen = group_any(part, seen)[part]
-    unit_of_voxel = group_cells(np.stack([solid.unit_of_voxel, np.where(seen, flat.unit_of_voxel, -1)], 1))
+    unit_of_voxel = group_cells(np.stack([from_3d.unit_of_voxel, np.where(seen, from_2d.unit_of_voxel, -1)], 1))
     voxel = np.unique(unit_of_voxel, return_index=True)[1]
-    in_flat, in_solid = flat.unit_of_voxel[voxel], solid.unit_of_voxel[voxel]
+    in_2d, in_3d = from_2d.unit_of_voxel[voxel], from_3d.unit_of_voxel[voxel]
     share = np.full(len(voxel), blending.share, np.float32)
     if blending.rule == "ensemble":
-        share[:] = _confidence(solid, text_vectors)[in_solid] > _confidence(flat, text_vectors)[in_flat]
+        share[:] = confidence(from_3d, text_vectors)[in_3d] > confidence(from_2d, text_vectors)[in_2d]
     share[~seen[voxel]] = 1
-    weights = sparse.hstack(
-        [
-            sparse.diags_array(1 - share).tocsr() @ flat.weights[in_flat],
-            sparse.csr_array(share[:, None] * solid.table[in_solid]),
-        ],
-        "csr",
-    )
-    return replace(flat, unit_of_voxel=unit_of_voxel, weights=weights, table=np.vstack([flat.table, solid.head]))
+    kept = sparse.diags_array(1 - share).tocsr() @ from_2d.weights[in_2d]
+    weights = sparse.hstack([kept, sparse.csr_array(share[:, None] * from_3d.table[in_3d])], "csr")
+    table = np.vstack([from_2d.table, from_3d.head])
+    return replace(from_2d, unit_of_voxel=unit_of_voxel, weights=weights, table=table)
 
 
-def _normalised(features: Features) -> Features:
+def _of_length_one(features: Features) -> Features:
     units = np.arange(features.weights.shape[0])
     blocks = np.split(units, units[4096::4096])
     length = np.concatenate([np.linalg.norm(features.vectors(block), axis=1) for block in blocks])
     return replace(features, weights=sparse.diags_array(1 / np.maximum(length, 1e-12)).tocsr() @ features.weights)
-
-
-def _confidence(features: Features, vectors: np.ndarray) -> np.ndarray:
-    batches = range(0, len(vectors), BATCH)
-    return np.max([similarities(features, vectors[i : i + BATCH]).max(axis=1) for i in batches], axis=0)

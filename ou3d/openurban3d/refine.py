@@ -9,13 +9,13 @@ from dataclasses import replace
 import numpy as np
 from scipy import sparse
 
-from ou3d.core.vectors import unit
+from ou3d.core.vectors import normalised
 from ou3d.encoders.phrases import Phrases
+from ou3d.evidence.question import Question
 from ou3d.files.layouts import Features, Scene
 from ou3d.geometry.groups import group_cells
 from ou3d.language.knowledge import Concept, Knowledge
 from ou3d.language.scheme import Class, Scheme
-from ou3d.openurban3d.query import Question
 from ou3d.settings import Querying
 
 RIDGE = 0.2  # the larger, the more a pull also favours phrases that are merely similar
@@ -52,7 +52,7 @@ def _pulls(concepts: list[Concept], knowledge: Knowledge) -> np.ndarray:
         shares |= {word: 1.0 for each in _lineage(concept, knowledge) for word in each.words}
         row[:] = [shares.get(word, 0) for _, word in knowledge.entries]
     words = knowledge.phrases([word for _, word in knowledge.entries]) - knowledge.centre
-    return unit(wanted @ np.linalg.solve(words @ words.T + RIDGE * np.eye(len(words)), words))
+    return normalised(wanted @ np.linalg.solve(words @ words.T + RIDGE * np.eye(len(words)), words))
 
 
 def _lineage(concept: Concept, knowledge: Knowledge) -> list[Concept]:

@@ -10,7 +10,7 @@ from PIL import Image
 
 from ou3d.core.errors import UserError
 from ou3d.files.clouds.metres import Converter
-from ou3d.files.layouts import Camera, View
+from ou3d.files.layouts import PHOTO, Camera, View
 from ou3d.photos.album import explained
 from ou3d.photos.photo import Lens, Photo
 from ou3d.views.lens import intrinsics
@@ -47,7 +47,7 @@ def photo_views(
             rgb = _pixels(image, camera)
         kept += 1
         resolution = float(np.median(depth[index >= 0])) / camera.focal
-        yield photo, View(replace(camera, resolution=resolution), rgb, depth, index)
+        yield photo, View(replace(camera, resolution=resolution), rgb, depth, index, PHOTO)
     if not kept:
         raise UserError(f"none of the {total} photos sees the cloud; {REMEDY}")
     if kept < total:

@@ -27,7 +27,7 @@ DOWNWARD, SLANTING = np.array([(0, 140, 255), (255, 110, 0)], np.uint8)
 def draw_scene(stage: Stage, framing: Framing) -> Image.Image:
     scene, canvas, plain = _open_scene(stage, framing)
     grain, part, _ = scene.superpoints
-    height = scene.traits["height"].astype(np.float32).clip(0)
+    height = scene.trait("height").clip(0)
     top = max(np.ceil(np.percentile(height[grain], 99)), 1)
     heights = Panel("Height above ground", canvas.paint(palette.ramp(height / top, palette.TERRAIN)[grain]))
     colours = np.random.default_rng(0).integers(60, 240, (part.max() + 1, 3), np.uint8)

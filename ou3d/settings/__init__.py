@@ -1,10 +1,11 @@
 """Every choice that affects a result, with its default. The command line builds its options from these classes."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, get_args, get_origin
 
 from ou3d.core.errors import UserError
+from ou3d.core.lengths import unit_name
 
 DEFAULT_MODEL = "google/siglip2-base-patch16-224"
 DEFAULT_ASK_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
@@ -14,6 +15,20 @@ Preset = Literal["best", "paper"]
 def setting(default: Any, help: str, **option: Any) -> Any:
     """A field with its help text, and any of typer's `min`, `max` and `metavar`."""
     return field(default=default, metadata={"help": help, **option})
+
+
+def settings_from(options: dict[str, Any], *groups: Any) -> list[Any]:
+    """Each group, from the options that are its fields, checked as the command line would check them."""
+    known = {each.name: each for group in groups for each in fields(group)}
+    for name, value in options.items():
+        if name not in known:
+            raise UserError(f"{name} is not an option here; give any of {', '.join(sorted(known))}")
+        choices, (low, high) = get_args(known[name].type), map(known[name].metadata.get, ("min", "max"))
+        if get_origin(known[name].type) is Literal and value not in choices:
+            raise UserError(f"{name} is {value!r}; give one of {', '.join(choices)}")
+        if value is not None and low is not None and not low <= value <= (high or value):
+            raise UserError(f"{name} is {value!r}; give {f'{low} to {high}' if high else f'at least {low}'}")
+    return [group(**{it.name: options[it.name] for it in fields(group) if it.name in options}) for group in groups]
 
 
 def preset_setting() -> Any:
@@ -37,8 +52,6 @@ class Reading:
 
     def __post_init__(self) -> None:
         if self.unit is not None:
-            from ou3d.files.clouds.units import unit_name
-
             unit_name(self.unit)
         if self.up not in (None, "y", "z"):
             raise UserError(f"{self.up!r} cannot be the upward axis; give --up z or --up y")

@@ -1,4 +1,4 @@
-"""Settings for surveys that are too large for one scene, or come in many files."""
+"""Settings for sites that are too large for one scene, or come in many files."""
 
 import re
 from dataclasses import dataclass

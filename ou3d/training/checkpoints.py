@@ -9,8 +9,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any, Protocol
 
+import numpy as np
 from torch.optim import Optimizer
 
 from ou3d.core.errors import UserError
@@ -21,12 +22,16 @@ from ou3d.settings.training import Resuming
 from ou3d.training import team
 from ou3d.training.student import Student, to_arrays, to_tensors
 
-if TYPE_CHECKING:
-    from ou3d.training.loop import Objective
-
 log = logging.getLogger(__name__)
 
 SAVE_SIGNALS = [signal.SIGUSR1] if hasattr(signal, "SIGUSR1") else []  # Windows has none
+
+
+class Remembering(Protocol):
+    memory: dict[str, np.ndarray]
+
+    def state_dict(self) -> dict[str, Any]: ...
+    def load_state_dict(self, state: dict[str, Any], /) -> object: ...
 
 
 class Checkpoints:
@@ -61,7 +66,7 @@ class Checkpoints:
             for number, handler in before.items():
                 signal.signal(number, handler)
 
-    def save(self, step: int, batch: int, student: Student, objective: "Objective", optimiser: Optimizer) -> None:
+    def save(self, step: int, batch: int, student: Student, objective: Remembering, optimiser: Optimizer) -> None:
         if team.rank() == 0:
             moments = optimiser.state_dict()["state"]
             flat = {f"{number}.{name}": value for number, state in moments.items() for name, value in state.items()}
@@ -73,7 +78,7 @@ class Checkpoints:
             log.info(f"saved step {step} in {self.path}")
         self.next_time = time.monotonic() + self.interval
 
-    def restore(self, batch: int, student: Student, objective: "Objective", optimiser: Optimizer) -> int:
+    def restore(self, batch: int, student: Student, objective: Remembering, optimiser: Optimizer) -> int:
         """Load the checkpoint, if the run resumes from one, and give the number of steps done."""
         if not self.resumed:
             return 0

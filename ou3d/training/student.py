@@ -26,10 +26,9 @@ def point_inputs(scene: Scene, voxels: np.ndarray, inputs: str) -> np.ndarray:
         columns += list(scene.rgb[voxels].T / 64 - 2)
     if inputs in ("geometry", "all"):
         grain = scene.superpoints[GRAINS, voxels]
-        height, slope, foliage, roof, deck = (
-            scene.traits[name][grain].astype(np.float32) for name in ("height", "slope", "foliage", "roof", "deck")
-        )
-        columns += [np.arcsinh(4 * height) / 2, slope / 45, foliage, roof, np.nan_to_num(deck)]
+        trait = {name: values[grain].astype(np.float32) for name, values in scene.traits.items()}
+        columns += [np.arcsinh(4 * trait["height"]) / 2, trait["slope"] / 45, trait["foliage"], trait["roof"]]
+        columns.append(np.nan_to_num(trait["deck"]))
     return np.stack(columns, 1, dtype=np.float32)
 
 

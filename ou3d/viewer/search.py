@@ -8,14 +8,14 @@ from pathlib import Path
 import numpy as np
 
 from ou3d.core.errors import UserError
-from ou3d.core.vectors import unit
+from ou3d.core.vectors import normalised
 from ou3d.encoders.phrases import Phrases
+from ou3d.evidence.question import FIND_THRESHOLD, Answer, Question
 from ou3d.files.clouds import Labels, labelled_suffix, write_labelled
 from ou3d.files.layouts import Features, Scene
 from ou3d.files.stage import Stage, is_stage
 from ou3d.language.knowledge import read_concepts
 from ou3d.language.scheme import Scheme
-from ou3d.openurban3d.query import FIND_THRESHOLD, Answer, Question
 from ou3d.pictures import palette
 from ou3d.settings import Querying
 
@@ -73,7 +73,7 @@ class Search:
     def warm_up(self) -> None:
         """Load the text model now, so that the first new phrase is as quick as the rest."""
         self.phrases.load()
-        self.phrases(self.vocabulary)
+        self.phrases(self.vocabulary, self.scene.survey.kind)
 
     def ask(self, scheme: Scheme) -> Result:
         answer = Question(scheme, self.phrases, self.scene.survey.kind, self.querying)(self.scene, self.features)
@@ -97,15 +97,15 @@ class Search:
     def pick(self, origin: np.ndarray, direction: np.ndarray, visible: np.ndarray) -> int | None:
         """The first of the visible points that a ray passes through, as its place among those shown."""
         offset = self.xyz - origin.astype(np.float32)
-        along = offset @ unit(direction).astype(np.float32)
-        aside = np.linalg.norm(offset - np.outer(along, unit(direction).astype(np.float32)), axis=1)
+        along = offset @ normalised(direction).astype(np.float32)
+        aside = np.linalg.norm(offset - np.outer(along, normalised(direction).astype(np.float32)), axis=1)
         hit = np.flatnonzero(visible & (along > 0) & (aside < np.maximum(self.spacing, PICK_ANGLE * along)))
         return int(hit[along[hit].argmin()]) if len(hit) else None
 
     def best_phrases(self, point: int, most: int = 5) -> list[tuple[str, float]]:
         """The built-in and typed phrases that a point looks most like, with their cosines."""
         feature = self.features.vectors(self.features.unit_of_voxel[self.shown[[point]]])[0]
-        cosines = self.phrases(self.vocabulary) @ unit(feature)
+        cosines = self.phrases(self.vocabulary, self.scene.survey.kind) @ normalised(feature)
         return [(self.vocabulary[i], float(cosines[i])) for i in np.argsort(-cosines)[:most]]
 
     def save(self, result: Result, threshold: float, folder: Path) -> Path:

@@ -23,7 +23,7 @@ def eye_level_cameras(scene: Scene) -> list[Camera]:
 
 def standpoints(scene: Scene) -> np.ndarray:
     """In each well-scanned square of side STRIDE, the spot over its points that is furthest from any obstacle."""
-    height = scene.traits["height"].astype(np.float32)[scene.superpoints[GRAINS]]
+    height = scene.trait("height")[scene.superpoints[GRAINS]]
     eyes = scene.xyz + np.outer(EYE - height, [0, 0, 1])
     squares = group_members(group_cells(np.floor(scene.xyz[:, :2] / STRIDE).astype(np.int64)))
     enough = min(0.25 * (STRIDE / scene.survey.voxel) ** 2, max(map(len, squares)) / 4)

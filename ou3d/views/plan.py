@@ -15,21 +15,14 @@ SHEET = 4  # windows on a side of one view
 FEWEST_POINTS = 16  # a window with fewer holds only strays
 MOST_WINDOWS = 200_000
 
-# For each kind of scene: azimuth and dip in degrees, resolution as a multiple of the finest, and weight.
-SHEETS = {
-    "aerial": ((90, 90, 1, 1.0), (90, 90, 2, 1.0), (90, 90, 4, 1.0), (45, 50, 2, 0.5), (225, 50, 2, 0.5)),
-    "street": ((90, 90, 1, 1.0), (90, 90, 2, 1.0), *((azimuth, 35, 1, 0.5) for azimuth in (30, 150, 270))),
-    "indoor": (),
-}
-
 
 def plan_cameras(scene: Scene, planning: Planning) -> list[Camera]:
-    xyz, kind = _core(scene), scene.survey.kind
+    xyz, profile = _core(scene), scene.survey.profile
     if planning.preset == "paper":
         return orbits(xyz, planning)
     finest = planning.resolution or finest_resolution(scene.survey.voxel)
-    cameras = eye_level_cameras(scene) if kind == "indoor" else []
-    for azimuth, dip, coarser, weight in SHEETS[kind]:
+    cameras = eye_level_cameras(scene) if profile.eye_level else []
+    for azimuth, dip, coarser, weight in profile.sheets:
         cameras += sheets(xyz, heading(azimuth, dip), finest * coarser, weight)
     return cameras
 

@@ -1,14 +1,21 @@
 """A splatting z-buffer in plain PyTorch, for any device."""
 
+from collections.abc import Iterator, Sequence
+
 import numpy as np
 import torch
 from torch.nn import functional as F
 
-from ou3d.files.layouts import Camera, View
+from ou3d.core.progress import track
+from ou3d.files.layouts import RENDER, Camera, View
 from ou3d.views.projection import Projected, Projector
 
 EMPTY = 0x7F800000_FFFFFFFF  # infinite depth in the high half, index -1 in the low
 BACKGROUND = (110.0, 115.0, 120.0)
+
+
+def render_each(project: Projector, cameras: Sequence[Camera]) -> Iterator[View]:
+    return (render(project, camera) for camera in track(cameras, "views", len(cameras)))
 
 
 def render(project: Projector, camera: Camera) -> View:
@@ -21,7 +28,8 @@ def render(project: Projector, camera: Camera) -> View:
         1, projected.pixel[seen], F.pad(project.rgb[projected.point[seen]].T.float(), (0, 0, 0, 1), value=1)
     )
     rgb = _interpolate(sums.view(4, *depth.shape), 0.45 * project.spacing / camera.resolution)
-    return View(camera, rgb.round().byte().permute(1, 2, 0).cpu().numpy(), depth.cpu().numpy(), index.cpu().numpy())
+    rgb = rgb.round().byte().permute(1, 2, 0)
+    return View(camera, rgb.cpu().numpy(), depth.cpu().numpy(), index.cpu().numpy(), RENDER)
 
 
 def z_buffer(projected: Projected, height: int, width: int) -> tuple[torch.Tensor, torch.Tensor]:

@@ -10,12 +10,13 @@ import numpy as np
 import pytest
 import typer
 
-from ou3d import segmenter
 from ou3d.commands.app import run_app
 from ou3d.commands.jobs import Job, input_paths, run_each, stage_job
 from ou3d.core.errors import UserError
 from ou3d.files.provenance import CloudLink
 from ou3d.files.stage import Recipe, Stage, create_stage
+from ou3d.openurban3d.extractor import FeatureExtractor
+from ou3d.pipeline import segmenter
 from ou3d.scenes import SceneSource
 from ou3d.settings import Reading, Writing
 
@@ -131,18 +132,18 @@ def test_a_damaged_output_is_replaced_only_with_overwrite(damage, capsys):
 def test_kept_features_of_other_weights_or_damaged_are_not_reused(monkeypatch):
     def made(weights, overwrite=False):
         monkeypatch.setattr(segmenter, "weights_of", lambda _: {"weights": weights})
-        return segmenter.Segmenter(type("Labeller", (), {"recipe": ""}), overwrite=overwrite)
+        return segmenter.Segmenter(FeatureExtractor(), type("Labeller", (), {"recipe": ""}), Path(), overwrite)
 
     source, kept = SceneSource(Path("a.xyz")), Path("a.features.h5")
     with create_stage(kept, made("base")._features_recipe(source)):
         pass
-    assert made("base").can_reuse(source, kept)
+    assert made("base")._can_reuse(source, kept)
     with pytest.raises(UserError, match="other inputs or options"):
-        made("tuned").can_reuse(source, kept)
+        made("tuned")._can_reuse(source, kept)
     os.truncate(kept, 200)
     with pytest.raises(UserError, match="damaged.*--overwrite"):
-        made("base").can_reuse(source, kept)
-    assert not made("base", overwrite=True).can_reuse(source, kept)
+        made("base")._can_reuse(source, kept)
+    assert not made("base", overwrite=True)._can_reuse(source, kept)
 
 
 @pytest.mark.parametrize("damage", [os.remove, lambda path: os.truncate(path, 2000)])

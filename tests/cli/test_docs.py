@@ -7,8 +7,8 @@ import sys
 import tomllib
 from pathlib import Path
 
-from ou3d.language.expectations import PENALTIES
 from ou3d.language.scheme import parse_scheme
+from ou3d.settings.traits import TRAITS
 
 ROOT = Path(__file__).parents[2]
 
@@ -35,7 +35,7 @@ def test_the_python_page():
 def test_the_page_on_words():
     assert parse_scheme(tomllib.loads(blocks("words.md", "toml")), "words.md").names == ("vine", "ground")
     caps = re.findall(r"^\| `(\w+)` \|.*\| (\d+) \|$", (ROOT / "docs/words.md").read_text(), re.MULTILINE)
-    assert {trait: int(cap) for trait, cap in caps} == {trait: most for trait, (_, most) in PENALTIES.items()}
+    assert {trait: int(cap) for trait, cap in caps} == {name: trait.cap for name, trait in TRAITS.items()}
 
 
 def test_links_lead_somewhere():

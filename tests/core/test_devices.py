@@ -8,7 +8,7 @@ import torch
 
 from ou3d.core import devices
 from ou3d.core.errors import UserError
-from ou3d.openurban3d.masks import pool_regions
+from ou3d.features.masks import pool_regions
 from ou3d.settings import Planning
 from ou3d.training import team
 from ou3d.views.plan import WINDOW, plan_cameras

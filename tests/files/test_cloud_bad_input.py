@@ -81,18 +81,18 @@ def test_a_wild_size_never_reaches_the_decoder(tmp_path):
         assert "damaged" in refusal(clouds.read_cloud, path)
 
 
-def test_a_decoder_panic_is_one_quiet_line(tmp_path, monkeypatch, capfd):
+def test_a_decoder_panic_is_refused_and_stderr_stays_open(tmp_path, monkeypatch, capfd):
     class PanicException(BaseException):
         pass
 
     def panic(*_):
-        os.write(2, b"thread panicked\n")
+        os.write(2, b"from another thread\n")
         raise PanicException("index out of bounds")
 
     path = good(tmp_path / "a.laz")
     monkeypatch.setattr("lazrs.ParLasZipDecompressor", panic)
     assert "cannot be decompressed" in refusal(clouds.read_cloud, path)
-    assert capfd.readouterr().err == ""
+    assert capfd.readouterr().err == "from another thread\n"
 
 
 def test_outputs_that_cannot_be_written(tmp_path):

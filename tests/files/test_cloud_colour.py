@@ -6,7 +6,7 @@ import pytest
 
 from ou3d.files import clouds
 from ou3d.files.clouds import Labels, Reading
-from ou3d.tiling.sites import Site
+from ou3d.pipeline.tiling.sites import Site
 
 COUNT = 1000
 XYZ = np.random.default_rng(0).uniform(0, 30, (COUNT, 3))

@@ -10,13 +10,13 @@ from ou3d.core.errors import UserError
 from ou3d.files import clouds
 from ou3d.files.clouds import Labels, Reading
 from ou3d.files.layouts import PointLabels
-from ou3d.labelling import Recoder
 from ou3d.language.scheme import Class, Scheme
 from ou3d.pictures.sample import sample_cloud
+from ou3d.pipeline.recoding import Recoder
+from ou3d.pipeline.tiling.census import take_census
+from ou3d.pipeline.tiling.sites import Site
 from ou3d.scenes import read_scene
 from ou3d.settings import Preparing, Recoding
-from ou3d.tiling.census import take_census
-from ou3d.tiling.sites import Site
 
 COUNT = 600
 

@@ -4,7 +4,7 @@ import torch
 from scipy import sparse
 
 from ou3d.core.hub import Space
-from ou3d.core.vectors import unit
+from ou3d.core.vectors import normalised
 from ou3d.files.layouts import Features
 from ou3d.files.provenance import CloudLink
 from ou3d.files.stage import Recipe, Stage, create_stage
@@ -21,7 +21,7 @@ SPACE = Space("colours", "colours")
 def colour_features(scene, town_file, tmp_path_factory):
     """A features file of the town that needs no encoder: each part's colour, as random waves."""
     part, random = scene.superpoints[1], np.random.default_rng(0)
-    table = unit(np.cos(group_mean(part, scene.rgb) @ random.normal(0, 0.02, (3, 32)) + random.uniform(0, 7, 32)))
+    table = normalised(np.cos(group_mean(part, scene.rgb) @ random.normal(0, 0.02, (3, 32)) + random.uniform(0, 7, 32)))
     weights, seen = sparse.eye_array(len(table), dtype=np.float32, format="csr"), np.ones(len(part), bool)
     path = tmp_path_factory.mktemp("colours") / "town.features.h5"
     with create_stage(path, Recipe("features", CloudLink.to(town_file, Reading()))) as writer:

@@ -6,7 +6,7 @@ import torch
 from tokenizers import Tokenizer, models, pre_tokenizers
 
 from ou3d.core.errors import UserError
-from ou3d.core.vectors import unit
+from ou3d.core.vectors import normalised
 from ou3d.files.clouds import read_labels
 from ou3d.files.layouts import Scene, View
 from ou3d.files.stage import Recipe, Stage, create_stage
@@ -41,8 +41,8 @@ def test_the_commonest_phrases_come_first():
 @pytest.mark.parametrize(("entities", "width"), [(6, 16), (30, 16)])
 def test_alignment_is_the_nearest_minimum(entities, width):
     random = np.random.default_rng(0)
-    features = unit(random.normal(size=(entities, width)))
-    text = unit(random.normal(size=(entities, 12))) @ np.linalg.qr(random.normal(size=(40, 12)))[0].T
+    features = normalised(random.normal(size=(entities, width)))
+    text = normalised(random.normal(size=(entities, 12))) @ np.linalg.qr(random.normal(size=(40, 12)))[0].T
     aligned = align(features, text)
     np.testing.assert_allclose(aligned @ aligned.T, text @ text.T, atol=1e-9)
     for _ in range(20):

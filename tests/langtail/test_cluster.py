@@ -5,7 +5,7 @@ import pytest
 
 from ou3d.core.errors import UserError
 from ou3d.core.hub import Space
-from ou3d.core.vectors import unit
+from ou3d.core.vectors import normalised
 from ou3d.evaluation.matching import default_protocol
 from ou3d.files.clouds import read_labels
 from ou3d.files.stage import Recipe, create_stage
@@ -27,7 +27,7 @@ def long_tail():
     true = np.repeat([0, 1, 2], [500, 300, 6])
     features = np.eye(24)[true] + random.normal(0, 0.02, (len(true), 24))
     features[:, 3] += random.uniform(-0.5, 0.5, len(true))
-    return np.pad(unit(features), ((0, 0), (0, CUES))).astype(np.float32), true
+    return np.pad(normalised(features), ((0, 0), (0, CUES))).astype(np.float32), true
 
 
 def test_levels_and_branches():

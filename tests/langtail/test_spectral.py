@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
 
-from ou3d.core.vectors import unit
+from ou3d.core.vectors import normalised
 from ou3d.langtail import spectral
 from ou3d.langtail.kmeans import kmeans
 from ou3d.langtail.spectral import fourier_basis, global_patterns, with_fixed_signs
@@ -13,7 +13,7 @@ def features():
     random = np.random.default_rng(0)
     centres = random.normal(size=(12, 384))[random.zipf(1.6, 600) % 12]
     detail = (random.normal(size=(600, 100)) / np.arange(2, 102)) @ random.normal(size=(100, 384))
-    return unit(centres + detail).astype(np.float32)
+    return normalised(centres + detail).astype(np.float32)
 
 
 def dense_basis(features):

@@ -6,12 +6,12 @@ import pytest
 import torch
 
 from ou3d.core.errors import UserError
+from ou3d.features.embed import embed
 from ou3d.files.layouts.langtail import Bank, EntityMasks
 from ou3d.files.stage import Recipe, Stage, create_stage
 from ou3d.langtail.cluster import BankFile, masks_name
 from ou3d.langtail.superpoints import grain_cues, mean_features
 from ou3d.langtail.train import LOGIT_SCALE, TEMPERATURE, entity_loss, heads_loss, learn, sample_entities
-from ou3d.openurban3d.embed import embed
 from ou3d.settings.langtail import Clustering, Learning
 from ou3d.settings.training import Resuming
 from ou3d.training.checkpoints import Checkpoints

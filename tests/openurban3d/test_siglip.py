@@ -5,9 +5,9 @@ import torch
 import transformers
 
 from ou3d.core.hub import model_folder
-from ou3d.core.vectors import unit
+from ou3d.core.vectors import normalised
 from ou3d.encoders import siglip
-from ou3d.openurban3d.masks import pool_regions
+from ou3d.features.masks import pool_regions
 from ou3d.settings import DEFAULT_MODEL
 
 CPU = torch.device("cpu")
@@ -20,7 +20,7 @@ def test_both_towers_and_the_pooling_agree_with_transformers(town):
     sentences = ["a photo of a red car.", "bâtiment, 屋根"]
     ids = transformers.AutoTokenizer.from_pretrained(folder)(sentences, padding="max_length", max_length=64).input_ids
     expected = model.text_model(torch.tensor(ids)).pooler_output.numpy()
-    assert (unit(siglip.Text(DEFAULT_MODEL, CPU)(sentences)) * unit(expected)).sum(1).min() > 0.999
+    assert (normalised(siglip.Text(DEFAULT_MODEL, CPU)(sentences)) * normalised(expected)).sum(1).min() > 0.999
 
     rgb = np.pad(town[1].reshape(200, 200, 3), ((0, 24), (0, 24), (0, 0)), "reflect")
     region = np.add.outer(np.arange(224) // 100, 3 * (np.arange(224) // 150))
@@ -30,7 +30,7 @@ def test_both_towers_and_the_pooling_agree_with_transformers(town):
     per_pixel = values.repeat(16, axis=0).repeat(16, axis=1)
     expected = np.stack([per_pixel[region == number].mean(0) for number in range(6)])
     found = pool_regions(siglip.Vision(DEFAULT_MODEL, CPU), rgb, region)[0]
-    assert (found * unit(expected)).sum(1).min() > 0.998
+    assert (found * normalised(expected)).sum(1).min() > 0.998
 
 
 def test_a_text_tower_is_freed_as_soon_as_it_is_dropped():

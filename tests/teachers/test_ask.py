@@ -12,10 +12,9 @@ import torch
 from ou3d.core.errors import UserError
 from ou3d.core.hub import load_pretrained
 from ou3d.language import ask_local
-from ou3d.language.ask import choose_classes, own_phrases
+from ou3d.language.ask import asked_scheme, choose_classes, own_phrases
 from ou3d.language.ask_server import may_use_proxy
 from ou3d.language.knowledge import Concept
-from ou3d.language.scheme import asked_scheme
 from ou3d.settings import Wording
 
 SMALL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"

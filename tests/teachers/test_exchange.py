@@ -7,11 +7,11 @@ from PIL import Image
 
 from ou3d.core.errors import UserError
 from ou3d.core.hub import Space
+from ou3d.features.backproject import backproject
+from ou3d.features.masks import Masker
 from ou3d.files.layouts import Masks, Scene, View
 from ou3d.files.stage import Stage
-from ou3d.openurban3d.backproject import backproject
 from ou3d.openurban3d.exchange import Answers, imported_masking
-from ou3d.openurban3d.masks import Masker
 from ou3d.settings import DEFAULT_MODEL, Masking
 from ou3d.views.projection import Projector
 

@@ -5,8 +5,8 @@ import pytest
 import torch
 
 from ou3d.core.errors import UserError
-from ou3d.openurban3d import sam
-from ou3d.openurban3d.regions import smallest_on_top
+from ou3d.features import sam
+from ou3d.features.regions import smallest_on_top
 from ou3d.settings import Masking
 
 CPU = torch.device("cpu")

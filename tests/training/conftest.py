@@ -4,7 +4,7 @@ import torch
 from scipy import sparse
 
 from ou3d.core.hub import Space
-from ou3d.core.vectors import unit
+from ou3d.core.vectors import normalised
 from ou3d.files.layouts import Features
 from ou3d.files.provenance import CloudLink
 from ou3d.files.stage import Recipe, Stage, create_stage
@@ -20,7 +20,7 @@ def lesson(scene, town):
     kind = np.zeros(len(scene.xyz), np.int32)
     kind[scene.voxel_of_point] = np.isin(town[2], (3, 4, 5)) + 2 * (town[2] == 6)
     random = np.random.default_rng(0)
-    table = unit(2 * random.normal(size=24) + random.normal(size=(3, 24))).astype(np.float16)
+    table = normalised(2 * random.normal(size=24) + random.normal(size=(3, 24))).astype(np.float16)
     seen = random.random(len(kind)) < 0.9
     weights = sparse.eye_array(3, dtype=np.float32, format="csr")
     return Features(Space("teacher", "1"), kind, weights, table, None, seen, seen & (random.random(len(kind)) < 0.5))

@@ -7,16 +7,16 @@ from scipy import sparse
 
 from ou3d.core.errors import UserError
 from ou3d.core.hub import Space
-from ou3d.core.vectors import unit
+from ou3d.core.vectors import normalised
 from ou3d.encoders.phrases import Phrases
+from ou3d.evidence.question import Question
+from ou3d.features import embed as embedding
+from ou3d.features.embed import embed
 from ou3d.files.layouts import Features, Scene
 from ou3d.files.stage import Recipe, Stage, create_stage
 from ou3d.language.scheme import typed_scheme
-from ou3d.openurban3d import embed as embedding
 from ou3d.openurban3d.distill import CosineLoss, distill
-from ou3d.openurban3d.embed import embed
 from ou3d.openurban3d.hybrid import Hybrid, blend
-from ou3d.openurban3d.query import Question
 from ou3d.openurban3d.refine import Refiner
 from ou3d.settings import Computing, Querying
 from ou3d.settings.training import Blending, Distilling
@@ -67,7 +67,7 @@ def test_loss_is_the_mean_cosine_distance_over_the_sample(scene, stage, mixed, d
 @torch.no_grad()
 def test_blocks_agree_with_one_pass_over_the_whole_scene(scene, student, solid, dense, monkeypatch):
     narrow, rows = student([scene.xyz], [point_inputs(scene, np.arange(len(scene.xyz)), student.inputs)])
-    whole = unit(student.network.head(narrow)[rows].numpy())
+    whole = normalised(student.network.head(narrow)[rows].numpy())
     assert solid.table.shape == (len(narrow), 33)
     np.testing.assert_allclose(dense(solid), whole, atol=2e-3)
     monkeypatch.setattr(embedding, "BLOCK", 32)
@@ -77,8 +77,8 @@ def test_blocks_agree_with_one_pass_over_the_whole_scene(scene, student, solid, 
 
 @pytest.mark.parametrize("rule", ["fusion", "ensemble"])
 def test_blends_match_their_dense_definitions(scene, mixed, solid, dense, rule):
-    words = unit(np.random.default_rng(2).normal(size=(70, 24))).astype(np.float32)
-    flat, own = unit(dense(mixed)), dense(solid)
+    words = normalised(np.random.default_rng(2).normal(size=(70, 24))).astype(np.float32)
+    flat, own = normalised(dense(mixed)), dense(solid)
     margin = (own @ words.T).max(axis=1) - (flat @ words.T).max(axis=1)
     expected = 0.3 * own + 0.7 * flat if rule == "fusion" else np.where(margin[:, None] > 0, own, flat)
     expected[~mixed.seen] = own[~mixed.seen]

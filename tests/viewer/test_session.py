@@ -5,7 +5,8 @@ import pytest
 
 from ou3d.core.errors import UserError
 from ou3d.files.clouds import read_labels
-from ou3d.language.scheme import asked_scheme, parse_scheme
+from ou3d.language.ask import asked_scheme
+from ou3d.language.scheme import parse_scheme
 from ou3d.openurban3d.labeller import Labeller
 from ou3d.settings import Querying, Wording
 from ou3d.viewer.session import REST, Session

@@ -1,4 +1,4 @@
-"""Colour and intensity must be judged on a whole file for its chunks to agree, and on a survey for its files to."""
+"""Colour and intensity must be judged on a whole file for its chunks to agree, and on a site for its files to."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -9,7 +9,7 @@ from ou3d.files.clouds.colour import is_blank, sampled, white_of
 from ou3d.files.clouds.fields import RGB, roles
 from ou3d.files.clouds.model import Table
 
-DARKEST_FILE = 8  # times darker than its survey; a file that seems darker still has a depth of its own
+DARKEST_FILE = 8  # times darker than its site; a file that seems darker still has a depth of its own
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class Appearance:
 
 
 def agreed(files: Sequence[Appearance]) -> list[Appearance]:
-    """The files of one survey, with the dark ones no longer taken for having fewer bits than the rest."""
+    """The files of one site, with the dark ones no longer taken for having fewer bits than the rest."""
     white = max(file.white * file.has_colour for file in files)
     least = max(255, white // DARKEST_FILE - 1)
     return [replace(file, white=white) if file.white > least else file for file in files]

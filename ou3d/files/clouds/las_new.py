@@ -11,7 +11,7 @@ from ou3d.files.clouds.fields import RGB, XYZ, plain, roles, stacked
 from ou3d.files.clouds.las_layout import CLASS_NAMES, FRAME, split_notes
 from ou3d.files.clouds.model import CHUNK, Source, Table
 from ou3d.files.clouds.notes import class_notes, frame_notes
-from ou3d.files.clouds.survey import Span, survey, surveyed_white
+from ou3d.files.clouds.spans import Span, measure_spans, white_in
 from ou3d.files.clouds.units import Frame
 
 log = logging.getLogger(__name__)
@@ -23,8 +23,8 @@ NAME_LENGTH = 32
 
 def write(source: Source, target: Path) -> list[str]:
     """Returns the fields that could not be kept."""
-    spans = survey(source)
-    role, white = roles(spans), surveyed_white(spans)
+    spans = measure_spans(source)
+    role, white = roles(spans), white_in(spans)
     header = laspy.LasHeader(version="1.4", point_format=7 if "red" in role else 6)
     header.generating_software = "ou3d"
     header.global_encoding.wkt = True

@@ -3,12 +3,10 @@
 lazrs sets memory aside on the file's word and aborts the process when there is none, so sizes are checked first.
 """
 
-import os
 from bisect import bisect_left
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import lru_cache
-from pathlib import Path
 from typing import BinaryIO
 
 import lazrs
@@ -113,11 +111,8 @@ def _layered_count(layout: Layout, file: BinaryIO, length: int) -> int:
 
 @contextmanager
 def _contained(layout: Layout) -> Iterator[None]:
-    """Contain lazrs, whose panics write to the standard error stream and are not of class Exception."""
-    stderr = os.dup(2)
+    """lazrs's errors and panics, which are not of class Exception, as a UserError."""
     try:
-        with Path(os.devnull).open("wb") as nowhere:
-            os.dup2(nowhere.fileno(), 2)
         yield
     except BaseException as error:
         if type(error).__name__ not in ("PanicException", "LazrsError"):
@@ -126,6 +121,3 @@ def _contained(layout: Layout) -> Iterator[None]:
             f"{layout.path} cannot be decompressed ({first_line(error)}): it is damaged, cut short or of an early "
             "LAZ version; copy it again, or rewrite it with laszip or PDAL"
         ) from error
-    finally:
-        os.dup2(stderr, 2)
-        os.close(stderr)

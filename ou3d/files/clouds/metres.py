@@ -32,7 +32,7 @@ def to_metres(cloud: Cloud, reading: Reading = AS_DECLARED) -> np.ndarray:
 
 
 def metre_converter(cloud: Cloud, reading: Reading = AS_DECLARED) -> Converter:
-    """The conversion of `to_metres`, decided once so that every chunk or tile of a survey gets the same one."""
+    """The conversion of `to_metres`, decided once so that every chunk or tile of a site gets the same one."""
     frame = Frame(cloud.crs, cloud.unit, cloud.vertical_unit, cloud.up)
     frame = frame.overridden(reading.crs, reading.unit, reading.up)
     usable = np.flatnonzero(cloud.usable)

@@ -11,7 +11,8 @@ from dataclasses import replace
 from itertools import count, takewhile
 from urllib.parse import quote, unquote
 
-from ou3d.files.clouds.units import Frame, find_crs, find_unit
+from ou3d.core.lengths import find_unit
+from ou3d.files.clouds.units import Frame, find_crs
 
 NOTE = re.compile(r"ou3d_(class_\d+|recipe|crs|unit|vertical_unit|up)=([^\s,;]*)")
 WIDTH = 200

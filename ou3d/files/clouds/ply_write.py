@@ -13,7 +13,7 @@ from ou3d.files.clouds.fields import RGB, XYZ, roles, stacked
 from ou3d.files.clouds.model import CHUNK, LABEL, SCORE, TEXT_CHUNK, Source, Table
 from ou3d.files.clouds.notes import class_notes, frame_notes, is_class_note
 from ou3d.files.clouds.ply_layout import BYTE_ORDERS, TYPE_NAMES, Layout
-from ou3d.files.clouds.survey import Span, survey, surveyed_white
+from ou3d.files.clouds.spans import Span, measure_spans, white_in
 
 log = logging.getLogger(__name__)
 
@@ -22,8 +22,8 @@ ADDED_TYPES = {"classification": "u1", LABEL: "u2", SCORE: "f4"}
 
 def write(source: Source, target: Path) -> list[str]:
     """Returns the fields that could not be kept."""
-    spans = survey(source)
-    role, white = roles(spans), surveyed_white(spans)
+    spans = measure_spans(source)
+    role, white = roles(spans), white_in(spans)
     types = dict.fromkeys(XYZ, "f8") | dict.fromkeys(RGB if "red" in role else (), "u1")
     standard = [role[name] for name in types]
     places = {}

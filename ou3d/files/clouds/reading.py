@@ -16,6 +16,7 @@ from ou3d.files.clouds.fields import RGB, XYZ, candidates, roles, stacked
 from ou3d.files.clouds.model import AS_DECLARED, CHUNK, LABEL, LAS_FORMATS, SCORE, Cloud, Labels, Reading, Source, Table
 from ou3d.files.clouds.nuscenes import with_lidarseg
 from ou3d.files.clouds.sources import open_source
+from ou3d.files.clouds.units import Frame
 from ou3d.files.clouds.unusable import sift, tally
 
 log = logging.getLogger(__name__)
@@ -24,7 +25,23 @@ CLOUD_ROLES = (*XYZ, *RGB, "intensity", "return_number", "number_of_returns")
 
 
 def read_cloud(path: Path, reading: Reading = AS_DECLARED) -> Cloud:
-    source = _open(path, reading)
+    return _whole(_open(path, reading), reading)
+
+
+def cloud_of_arrays(xyz: np.ndarray, rgb: np.ndarray | None, intensity: np.ndarray | None, reading: Reading) -> Cloud:
+    """As a file with these columns would be read."""
+    table: Table = {}
+    for name, given, columns in ("cloud", xyz, XYZ), ("rgb", rgb, RGB), ("intensity", intensity, ("intensity",)):
+        if given is not None or columns == XYZ:
+            values, across = np.asarray(given), (3,) * (len(columns) > 1)
+            if values.shape != (*np.shape(xyz)[:1], *across) or values.dtype.kind not in "iuf" or not values.size:
+                wanted = f"{len(columns)} for each point"
+                raise UserError(f"{name} is {values.dtype} of shape {values.shape}; give numbers, {wanted}")
+            table |= zip(columns, values.reshape(len(values), -1).T, strict=True)
+    return _whole(Source.of("arrays", table, Frame().overridden(reading.crs, reading.unit, reading.up)), reading)
+
+
+def _whole(source: Source, reading: Reading) -> Cloud:
     table = _gather(source, _cloud_fields(source))
     return _cloud(source, table, reading, Appearance.of([table], source.count))
 

@@ -17,7 +17,7 @@ READERS = {  # each module has `read(path, reading) -> Source`
     "e57": (".e57",),
     "text": (".xyz", ".txt", ".csv", ".tsv", ".pts", ".asc", ".xyzrgb", ".xyzn"),
     "arrays": (".bin", ".npy", ".npz"),
-    "scenes": (".obj", ".glb", ".gltf"),
+    "obj_gltf": (".obj", ".glb", ".gltf"),
 }
 CLOUD_SUFFIXES = tuple(suffix for suffixes in READERS.values() for suffix in suffixes)
 

@@ -3,18 +3,17 @@
 import io
 from dataclasses import replace
 from pathlib import Path
-from typing import NoReturn
 
 import numpy as np
 import pandas as pd
 
 from ou3d.core.errors import UserError
+from ou3d.core.lengths import find_unit
 from ou3d.files.clouds.columns import EXAMPLE, distinct, given_columns, guessed_columns
 from ou3d.files.clouds.fields import BRACKETED, RGB, XYZ, roles
 from ou3d.files.clouds.model import LABEL, SCORE, Reading, Source
 from ou3d.files.clouds.notes import parse_notes, parse_recipe
 from ou3d.files.clouds.text_layout import FILLER, Layout, is_comment, numbered_lines
-from ou3d.files.clouds.units import find_unit
 
 NUMERIC_ROLES = (*XYZ, *RGB, "intensity", "return_number", "number_of_returns", LABEL, SCORE)
 BLANKS = ("", "nan", "NaN", "NAN", "-nan", "NA", "N/A", "n/a", "#N/A", "null", "NULL")
@@ -30,7 +29,7 @@ def read(path: Path, reading: Reading) -> Source:
     role = roles(table)
     numeric = {list(table).index(role[name]): role[name] for name in NUMERIC_ROLES if name in role}
     if any(columns[index].dtype == object for index in numeric) or pd.isna(columns[-1]).any():
-        _check_rows(path, layout, numeric)
+        _check_rows(path, layout, rows, numeric)
     for name in numeric.values():
         if table[name].dtype == object:
             raise UserError(f"the column {name!r} of {path} does not hold numbers; name the columns, {EXAMPLE}")
@@ -44,29 +43,25 @@ def read(path: Path, reading: Reading) -> Source:
     return replace(Source.of("text", table, frame, names), recipe=parse_recipe(comments))
 
 
-def _sort_lines(path: Path, layout: Layout) -> tuple[list[str], list[str], int]:
-    """The rows, the comments, and how many points the count lines of a PTS file promise."""
-    rows, comments, promised, counted = [], [], 0, path.suffix.lower() == ".pts"
+def _sort_lines(path: Path, layout: Layout) -> tuple[dict[int, str], list[str], int]:
+    """The rows by line number, the comments, and how many points the count lines of a PTS file promise."""
+    rows, comments, promised, counted = {}, [], 0, path.suffix.lower() == ".pts"
     for number, line in numbered_lines(path):
         if is_comment(line):
             comments.append(line)
-        elif counted and _is_count(line):  # one stands before each scan
+        elif counted and line.strip(FILLER).isdecimal():  # one stands before each scan
             promised += int(line.strip(FILLER))
         elif number >= layout.first_row:
-            rows.append(line)
+            rows[number] = line
     return rows, comments, promised
 
 
-def _is_count(line: str) -> bool:
-    return line.strip(FILLER).isdecimal()
-
-
-def _parse(path: Path, layout: Layout, rows: list[str]) -> list[np.ndarray]:
+def _parse(path: Path, layout: Layout, rows: dict[int, str]) -> list[np.ndarray]:
     dialect = layout.dialect
     surplus = "\r\n " + dialect.delimiter
-    text = "\n".join(row.rstrip(surplus) for row in rows).encode(errors="surrogateescape")
-    if len(dialect.cells(rows[0])) > layout.width:  # pandas would quietly take the surplus for an index
-        _check_rows(path, layout, {})
+    text = "\n".join(row.rstrip(surplus) for row in rows.values()).encode(errors="surrogateescape")
+    if len(dialect.cells(next(iter(rows.values())))) > layout.width:  # pandas would take the surplus for an index
+        _check_rows(path, layout, rows, {})
     try:
         frame = pd.read_csv(
             io.BytesIO(text),
@@ -80,7 +75,7 @@ def _parse(path: Path, layout: Layout, rows: list[str]) -> list[np.ndarray]:
             low_memory=False,
         )
     except pd.errors.ParserError:
-        _check_rows(path, layout, {})
+        _check_rows(path, layout, rows, {})
         raise
     return [_narrowed(frame[column]) for column in frame]
 
@@ -108,20 +103,15 @@ def _names(path: Path, layout: Layout, reading: Reading, columns: list[np.ndarra
     return guessed_columns(path, np.stack(sample, axis=1).astype(float))
 
 
-def _check_rows(path: Path, layout: Layout, numeric: dict[int, str]) -> None:
-    """Go through the file slowly, to name the first line that is at fault."""
-    dialect = layout.dialect
-    for number, line in numbered_lines(path):
-        if number < layout.first_row or is_comment(line) or (_is_count(line) and path.suffix.lower() == ".pts"):
-            continue
+def _check_rows(path: Path, layout: Layout, rows: dict[int, str], numeric: dict[int, str]) -> None:
+    """Go through the rows slowly, to name the first line that is at fault."""
+    dialect, remedy = layout.dialect, "correct or remove that line, or name the columns with --columns"
+    for number, line in rows.items():
         cells = dialect.cells(line)
         with_blanks = len(cells) if dialect.delimiter == " " else line.count(dialect.delimiter) + 1
         if len(cells) > layout.width or with_blanks <= max(numeric, default=0):
-            _refuse(path, number, f"has {len(cells)} of {layout.width} columns")
+            raise UserError(f"line {number} of {path} has {len(cells)} of {layout.width} columns; {remedy}")
         for index, name in numeric.items():
             if index < len(cells) and cells[index] not in BLANKS and not dialect.is_number(cells[index]):
-                _refuse(path, number, f"has {cells[index][:30]!r} for {name}, not a number like 1234{dialect.decimal}5")
-
-
-def _refuse(path: Path, line: int, fault: str) -> NoReturn:
-    raise UserError(f"line {line} of {path} {fault}; correct or remove that line, or name the columns with --columns")
+                fault = f"has {cells[index][:30]!r} for {name}, not a number like 1234{dialect.decimal}5"
+                raise UserError(f"line {number} of {path} {fault}; {remedy}")

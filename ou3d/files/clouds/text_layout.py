@@ -14,8 +14,6 @@ from ou3d.files.clouds.fields import XYZ, roles
 COMMENT = re.compile(r'[ "]*(//|#(?!N/A|[A-Z/0]+[!?]))')  # but #N/A and #VALUE! are spreadsheet cells
 FILLER = ' \t\r\n,;|"\x1a'  # all that a spreadsheet's empty row holds
 LINES_EXAMINED = 200
-NUMBER = r"[-+]?((\d+({0}\d*)?|{0}\d+)(e[-+]?\d+)?|nan|inf|infinity)"
-NUMBERS = {mark: re.compile(NUMBER.format(re.escape(mark)), re.IGNORECASE) for mark in ".,"}
 
 
 @dataclass(frozen=True)
@@ -32,7 +30,11 @@ class Dialect:
         return cells
 
     def is_number(self, cell: str) -> bool:
-        return bool(NUMBERS[self.decimal].fullmatch(cell))
+        try:
+            float(cell.translate(str.maketrans(f"{self.decimal}.", f".{self.decimal}")))
+        except ValueError:
+            return False
+        return True
 
     def numbers_in(self, line: str) -> int:
         return sum(map(self.is_number, self.cells(line)))
@@ -72,13 +74,12 @@ class Layout:
         # Titles are passed over, but never a line that may be a damaged point.
         def like_a_point(line: str) -> bool:
             cells = dialect.cells(line)
-            return dialect.numbers_in(line) >= 2 and bool(
-                header_at or len(cells) == width or dialect.is_number(cells[0])
+            return dialect.numbers_in(line) >= 2 and (
+                header_at > 0 or len(cells) == width or dialect.is_number(cells[0])
             )
 
         first_row = next(n for n, line in rows.items() if n == first_point or (n > header_at and like_a_point(line)))
-        header = above.get(header_at)
-        return cls(dialect, header, max(width, len(header or ())), first_row)
+        return cls(dialect, above.get(header_at), max(width, len(above.get(header_at, ()))), first_row)
 
 
 def numbered_lines(path: Path) -> Iterator[tuple[int, str]]:

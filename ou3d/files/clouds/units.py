@@ -3,23 +3,16 @@
 from __future__ import annotations
 
 import math
-import re
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from ou3d.core.errors import UserError
+from ou3d.core.lengths import unit_name
 
 if TYPE_CHECKING:
     from pyproj import CRS
 
 METRES_PER = {"metre": 1.0, "foot": 0.3048, "US survey foot": 1200 / 3937, "centimetre": 0.01, "millimetre": 0.001}
-SPELLINGS = {
-    "metre": r"m|met(re|er)s?",
-    "foot": r"(international|intl)?(ft|foot|feet)",
-    "US survey foot": r"(us|survey|ussurvey)(ft|foot|feet)|(ft|foot|feet)us",
-    "centimetre": r"cm|centimet(re|er)s?",
-    "millimetre": r"mm|millimet(re|er)s?",
-}
 
 
 @dataclass(frozen=True)
@@ -62,17 +55,6 @@ class Frame:
         axes = self.crs.axis_info if self.crs else []
         lengths = {axis.unit_name: axis.unit_conversion_factor for axis in axes} | METRES_PER
         return lengths[unit or "metre"]
-
-
-def find_unit(spelling: str) -> str | None:
-    letters = re.sub("[^a-z]", "", spelling.lower())
-    return next((name for name, pattern in SPELLINGS.items() if re.fullmatch(pattern, letters)), None)
-
-
-def unit_name(spelling: str) -> str:
-    if name := find_unit(spelling):
-        return name
-    raise UserError(f"unknown unit {spelling!r}; give --unit metre, foot, us-foot, centimetre or millimetre")
 
 
 def find_crs(text: str) -> CRS | None:

@@ -52,12 +52,12 @@ def tally(left_out: dict[str, np.ndarray]) -> Counter[str]:
     return Counter({reason: len(rows) for reason, rows in left_out.items()})
 
 
-def report(path: Path, left_out: Counter[str]) -> None:
+def report(path: Path | str, left_out: Counter[str]) -> None:
     for reason, count in left_out.items():
         log.warning(f"{path}: left out {_described(reason, count)}")
 
 
-def nothing_usable(path: Path, left_out: Counter[str]) -> UserError:
+def nothing_usable(path: Path | str, left_out: Counter[str]) -> UserError:
     if not left_out:
         return no_usable_point(path)
     return UserError(f"{path} has no usable point, after leaving out {_described(*left_out.most_common(1)[0])}")

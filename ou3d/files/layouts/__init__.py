@@ -10,8 +10,10 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from ou3d.core.hub import Space
+from ou3d.settings.profiles import PROFILES, Profile
 
 GRAINS, PARTS, WHOLES = range(3)  # the levels of a scene's superpoints
+RENDER, PHOTO = "render", "photo"  # the sources of views
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,10 @@ class Survey:
     origin: tuple[float, float, float]  # in the cloud's frame, as metres; anchors the voxel and window grids
     voxel: float  # close to the spacing of the points
     intensity_range: tuple[float, float]  # the values taken as darkest and brightest
+
+    @property
+    def profile(self) -> Profile:
+        return PROFILES[self.kind]
 
 
 @dataclass(frozen=True)
@@ -39,6 +45,9 @@ class Scene:
     looks: np.ndarray  # float32 [parts, 12]: appearance and place, scaled so that look-alikes lie within about 1
     peers: csr_array  # float32 [parts, parts]: weights, summing to 1, over each part's look-alikes
     core: tuple[float, float, float, float] | None = None  # of a tile: west, south, east, north; the rest is margin
+
+    def trait(self, name: str) -> np.ndarray:
+        return self.traits[name].astype(np.float32)
 
 
 @dataclass(frozen=True)
@@ -67,6 +76,7 @@ class View:
     rgb: np.ndarray  # uint8 [height, width, 3]
     depth: np.ndarray  # float32 [height, width], along the camera's z; infinite where nothing is
     index: np.ndarray  # int32 [height, width], the voxel shown; -1 where nothing is
+    source: str | None = None  # render or photo
 
 
 @dataclass(frozen=True)
@@ -86,6 +96,7 @@ class Hits:
 
     voxel: np.ndarray  # int32 [hits]
     region: np.ndarray  # int32 [hits]
+    source: str | None = None  # that of the view
 
 
 @dataclass(frozen=True)
@@ -99,6 +110,7 @@ class Features:
     head: np.ndarray | None  # float32 [width of the table, width of the space]
     seen: np.ndarray  # bool [voxels]; the others borrow their feature from nearby
     sample: np.ndarray  # bool [voxels]: the balanced sample to train on
+    photographed: np.ndarray | None = None  # bool [voxels], if any view was a photo: one has a part in the feature
 
     def vectors(self, units: np.ndarray) -> np.ndarray:
         """The features of a few units, written out: float32 [units, width of the space]."""
@@ -106,6 +118,18 @@ class Features:
         rows = np.unique(weights.indices)
         narrow = weights[:, rows] @ self.table[rows].astype(np.float32)
         return narrow if self.head is None else narrow @ self.head
+
+    def row_products(self, vectors: np.ndarray) -> np.ndarray:
+        """Dot products [rows, vectors]. Only the table's rows meet the vectors; units just mix their results."""
+        narrow = vectors.T if self.head is None else self.head @ vectors.T
+        blocks = range(0, len(self.table), 16384)
+        return np.concatenate([self.table[i : i + 16384].astype(np.float32, copy=False) @ narrow for i in blocks])
+
+    def pooling(self, group_of_voxel: np.ndarray) -> csr_array:
+        """The matrix [groups, units] that averages features over groups of voxels."""
+        share = (1 / np.bincount(group_of_voxel)).astype(np.float32)[group_of_voxel]
+        shape = (group_of_voxel.max() + 1, self.weights.shape[0])
+        return csr_array((share, (group_of_voxel, self.unit_of_voxel)), shape)
 
 
 @dataclass(frozen=True)

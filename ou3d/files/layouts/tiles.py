@@ -1,4 +1,4 @@
-"""A large survey cut into tiles, and each tile's result."""
+"""A large site cut into tiles, and each tile's result."""
 
 from dataclasses import dataclass
 
@@ -17,10 +17,10 @@ class Origins:
 
 @dataclass(frozen=True)
 class Tile:
-    """The points of one square of a survey, and of a margin around it."""
+    """The points of one square of a site, and of a margin around it."""
 
     survey: Survey
-    core: tuple[float, float, float, float] | None  # west, south, east, north; absent if the tile is the whole survey
+    core: tuple[float, float, float, float] | None  # west, south, east, north; absent if the tile is the whole site
     millimetres: np.ndarray  # int32 [points, 3], from the survey's origin
     rgb: np.ndarray | None  # uint8 [points, 3]
     intensity: np.ndarray | None  # float32 [points]

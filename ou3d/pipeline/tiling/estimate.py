@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from ou3d.geometry.groups import group_cells, group_members
+from ou3d.pipeline.tiling.census import CELL, Census, margin
 from ou3d.settings import Planning
-from ou3d.tiling.census import CELL, Census, margin
 from ou3d.views.aim import heading, looking
 from ou3d.views.eye_level import SIZE, STRIDE
-from ou3d.views.plan import SHEETS, WINDOW, finest_resolution
+from ou3d.views.plan import WINDOW, finest_resolution
 
 # Measured on two cores with the default model; docs/results.md has the machine.
 SECONDS_TO_START, SECONDS_PER_WINDOW, SECONDS_PER_POINT = 1.5, 0.05, 2.2e-6
@@ -47,8 +47,8 @@ def _windows(xy: np.ndarray, census: Census, planning: Planning) -> int:
     finest = planning.resolution or finest_resolution(census.survey.voxel)
     count = sum(
         occupied(xy @ looking(heading(azimuth, dip))[:2, :2].T, WINDOW * finest * coarser)
-        for azimuth, dip, coarser, _ in SHEETS[census.survey.kind]
+        for azimuth, dip, coarser, _ in census.survey.profile.sheets
     )
-    if census.survey.kind == "indoor":
+    if census.survey.profile.eye_level:
         count += round(4 * (SIZE / WINDOW) ** 2 * len(xy) * (CELL / STRIDE) ** 2 / 2)  # rooms half fill their cells
     return count

@@ -15,7 +15,7 @@ BLOCK, MARGIN = 256, 32  # in the network's voxels
 
 
 def embed(scene: Scene, student: Student) -> Features:
-    """Unit features, one for each of the network's voxels, in their narrow form."""
+    """Features of length 1, one for each of the network's voxels, in their narrow form."""
     student.network.eval()
     unit_of_voxel, tables, count = np.empty(len(scene.xyz), np.int32), [], 0
     for own, around in _blocks(scene.xyz, student.voxel):

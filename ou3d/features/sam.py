@@ -13,7 +13,7 @@ from torch.nn import functional as F
 from ou3d.core.devices import fastest_dtype, in_batches
 from ou3d.core.errors import UserError
 from ou3d.core.hub import load_pretrained, model_file, pixel_statistics
-from ou3d.openurban3d.regions import smallest_on_top
+from ou3d.features.regions import smallest_on_top
 
 BLOCK = 16  # tokens on a side, of the embedding's 64
 LEAST_QUALITY = 0.8  # the IoU that SAM predicts for its own mask

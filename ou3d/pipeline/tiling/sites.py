@@ -1,4 +1,4 @@
-"""Which files belong together. A site is one survey: its files lend each other margins."""
+"""Which files belong together. The files of a site lend each other margins."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence

@@ -6,11 +6,12 @@ from ou3d import town as codes
 from ou3d.core.errors import UserError
 from ou3d.core.hub import Space
 from ou3d.encoders.phrases import Phrases
+from ou3d.evidence.question import Question
 from ou3d.files.layouts import Features, Scene
 from ou3d.files.stage import Stage
 from ou3d.language.knowledge import Knowledge, read_concepts
 from ou3d.language.scheme import parse_scheme, typed_scheme
-from ou3d.openurban3d.query import Question, similarities
+from ou3d.openurban3d.query import similarities
 from ou3d.settings import Querying
 
 

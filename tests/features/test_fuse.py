@@ -4,10 +4,10 @@ import torch
 
 from ou3d import town as codes
 from ou3d.core.hub import Space
-from ou3d.core.vectors import unit
+from ou3d.core.vectors import normalised
+from ou3d.features.backproject import backproject
+from ou3d.features.fuse import balanced_sample, fuse
 from ou3d.files.layouts import Hits, Masks
-from ou3d.openurban3d.backproject import backproject
-from ou3d.openurban3d.fuse import balanced_sample, fuse
 from ou3d.openurban3d.query import similarities
 from ou3d.settings import Fusing, Planning
 from ou3d.views.plan import plan_cameras
@@ -20,7 +20,9 @@ def observations(scene):
     random, found = np.random.default_rng(0), []
     for _ in range(3):
         voxel = np.flatnonzero((random.random(len(scene.xyz)) < 0.5) & (scene.xyz[:, 0] > 10))
-        masks = Masks(None, unit(random.normal(size=(9, 6))).astype("f2"), random.random(9).astype("f4"), None, None)
+        masks = Masks(
+            None, normalised(random.normal(size=(9, 6))).astype("f2"), random.random(9).astype("f4"), None, None
+        )
         found.append((masks, Hits(voxel, random.integers(0, 9, len(voxel)))))
     return found
 
@@ -49,7 +51,7 @@ def test_the_default_fusion_is_a_weighted_mean_per_superpoint(scene, observation
     for number in np.unique(part[seen])[::10]:
         regions = [(masks, hits.region[part[hits.voxel] == number]) for masks, hits in observations]
         total = sum((masks.features[r] * masks.weight[r, None]).mean(0) for masks, r in regions if len(r))
-        assert np.abs(found[part == number] - unit(total)).max() < 2e-3
+        assert np.abs(found[part == number] - normalised(total)).max() < 2e-3
     assert np.linalg.norm(found, axis=1).min() > 0.99
 
 

@@ -13,13 +13,13 @@ from ou3d.core.fingerprint import fingerprint
 from ou3d.files.layouts import Survey
 from ou3d.files.layouts.tiles import Manifest, Origins, Tile
 from ou3d.files.provenance import Link
-from ou3d.files.stage import Recipe, create_stage, options_of
+from ou3d.files.stage import Recipe, Stage, create_stage, is_made_by, options_of
 from ou3d.geometry.groups import group_cells, group_members
 from ou3d.geometry.points import Points
+from ou3d.pipeline.tiling.census import margin, take_census
+from ou3d.pipeline.tiling.sites import Site
 from ou3d.settings import Preparing
 from ou3d.settings.tiling import Tiling
-from ou3d.tiling.census import margin, take_census
-from ou3d.tiling.sites import Site
 
 MOST_TILES = 99_999
 MANIFEST = "manifest.h5"
@@ -66,9 +66,13 @@ def cut(sites: Sequence[Site], recipe: Recipe, folder: Path, wanted: Collection[
         writer.summary |= {"points": sum(counts), "tiles": len(fingerprints), "shards": shards}
 
 
-def tile_points(tile: Tile) -> Points:
-    xyz = tile.millimetres / 1000 + tile.survey.origin
-    return Points(xyz, np.ones(len(xyz), bool), tile.rgb, tile.intensity, tile.echo if tile.echo.any() else None)
+def is_cut(manifest: Path, recipe: Recipe) -> bool:
+    """Whether a manifest was made by `recipe`, and its tiles are all there as they were written."""
+    if not is_made_by(manifest, recipe):
+        return False
+    written = Stage(manifest).read("manifest", Manifest).fingerprints
+    tiles = ((tile_path(manifest.parent, number), known.decode()) for number, known in enumerate(written))
+    return all(tile.is_file() and fingerprint(tile) == known for tile, known in tiles)
 
 
 def _tiles(site: Site, survey: Survey, side: float | None, first: int, needed: set[int], spill: Path) -> Iterator[Tile]:

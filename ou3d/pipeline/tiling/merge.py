@@ -14,7 +14,7 @@ from ou3d.files.layouts import PointLabels
 from ou3d.files.layouts.tiles import Manifest, Origins, TileLabels
 from ou3d.files.stage import Stage, StageWriter
 from ou3d.language.scheme import Class, Scheme
-from ou3d.tiling.cut import tile_path
+from ou3d.pipeline.tiling.cut import tile_path
 
 
 def write_tile_labels(writer: StageWriter, tile: Path, labels: PointLabels, scheme: Scheme, question: str) -> None:

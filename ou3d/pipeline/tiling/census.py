@@ -9,7 +9,7 @@ from ou3d.files.clouds import unusable
 from ou3d.files.layouts import Survey
 from ou3d.geometry.points import Points
 from ou3d.geometry.survey import lowest_values, measure_survey, origin_of
-from ou3d.tiling.sites import TILE_POINTS, Site
+from ou3d.pipeline.tiling.sites import TILE_POINTS, Site
 from ou3d.views.plan import WINDOW, finest_resolution
 
 MARGIN = 40.0  # metres: enough for the ground filter to see across a building

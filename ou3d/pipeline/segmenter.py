@@ -2,9 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import replace
-from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from ou3d.core.background import in_background
 from ou3d.core.errors import DamagedFile, UserError
@@ -13,12 +11,10 @@ from ou3d.files.atomic import check_folder
 from ou3d.files.layouts import PointLabels
 from ou3d.files.provenance import digest
 from ou3d.files.stage import Recipe, Stage, create_stage
+from ou3d.openurban3d.extractor import FeatureExtractor
 from ou3d.openurban3d.labeller import Labeller
 from ou3d.scenes import SceneSource, scene_kind, write_features
-from ou3d.settings import Computing, Fusing, Masking, Planning
-
-if TYPE_CHECKING:
-    from ou3d.openurban3d.extractor import FeatureExtractor
+from ou3d.settings import Masking
 
 
 def weights_of(masking: Masking) -> dict[str, str | None]:
@@ -29,42 +25,50 @@ def weights_of(masking: Masking) -> dict[str, str | None]:
 
 class Segmenter:
     def __init__(
-        self,
-        labeller: Labeller,
-        planning: Planning = Planning(),
-        masking: Masking = Masking(),
-        fusing: Fusing = Fusing(),
-        computing: Computing = Computing(),
-        overwrite: bool = False,
+        self, extractor: FeatureExtractor, labeller: Labeller, features: Path | None = None, overwrite: bool = False
     ) -> None:
-        """`overwrite` allows kept features to be replaced."""
-        self.labeller, self.computing, self.overwrite = labeller, computing, overwrite
-        self.settings = (planning, masking, fusing)
-        self.weights = weights_of(masking)
-        self.recipe = digest(*self.settings, self.weights, labeller.recipe)
+        """Features are kept in the folder `features`, and taken from there. `overwrite` allows replacing them."""
+        self.extractor, self.labeller, self.features, self.overwrite = extractor, labeller, features, overwrite
+        self.settings = (extractor.planning, extractor.masking, extractor.fusing)
+        self.weights = weights_of(extractor.masking)
+        self.question = digest(*self.settings, self.weights, labeller.recipe)
 
-    def __call__(self, source: SceneSource, keep: Path | None = None) -> PointLabels:
-        """Features are kept in the folder `keep`, and taken from there if they already are."""
-        recipe = self._features_recipe(source)
-        kept = keep and keep / recipe.default_name
-        if kept and self.can_reuse(source, kept):
+    def __call__(self, source: SceneSource) -> PointLabels:
+        for kept in self.kept(source):
             try:
-                return self.labeller(SceneSource(kept))
+                if self._can_reuse(source, kept):
+                    return self.labeller(SceneSource(kept))
             except DamagedFile as error:
                 if not self.overwrite:
                     raise UserError(f"{error} with --overwrite") from error
-        space, kind = Space.of(self.settings[1].model), scene_kind([source.path], source.preparing)
-        loading = in_background(lambda: (self.labeller.question(space, kind), self._extract))
+        loading = in_background(lambda: self._load_models(scene_kind([source.path], source.preparing)))
         scene = source.load()
         loading.result()
-        features = self._extract(scene)
-        if kept:
+        features = self.extractor(scene)
+        for kept in self.kept(source):
             kept.parent.mkdir(parents=True, exist_ok=True)
-            with create_stage(kept, recipe) as writer:
+            with create_stage(kept, self._features_recipe(source)) as writer:
                 write_features(writer, scene, features)
         return self.labeller.label(scene, features)
 
-    def can_reuse(self, source: SceneSource, kept: Path) -> bool:
+    def recipe(self, source: SceneSource) -> str:
+        """Changes with whatever decides a cloud's labels."""
+        return digest(source.recipe("scene").fingerprint, source.cloud, self.question)
+
+    def kept(self, source: SceneSource) -> list[Path]:
+        """The features file that a cloud gets, if any."""
+        return [self.features / source.recipe("features").default_name] if self.features else []
+
+    def check(self, source: SceneSource) -> None:
+        """Refuse before any work what could not be written during it."""
+        for kept in self.kept(source):
+            self._can_reuse(source, kept)
+
+    def _load_models(self, kind: str) -> None:
+        self.labeller.question(Space.of(self.extractor.masking.model), kind)
+        _ = self.extractor.masker
+
+    def _can_reuse(self, source: SceneSource, kept: Path) -> bool:
         """Whether `kept` holds the features of `source`. If not, and they may not go there, that is an error."""
         cause = "is damaged, or not a features file"
         with suppress(UserError):
@@ -81,9 +85,3 @@ class Segmenter:
     def _features_recipe(self, source: SceneSource) -> Recipe:
         recipe = source.recipe("features", *self.settings)
         return replace(recipe, options=recipe.options | self.weights)
-
-    @cached_property
-    def _extract(self) -> "FeatureExtractor":
-        from ou3d.openurban3d.extractor import FeatureExtractor
-
-        return FeatureExtractor(*self.settings, self.computing)

@@ -13,11 +13,11 @@ from ou3d.files.layouts.tiles import Tile
 from ou3d.files.stage import Stage
 from ou3d.geometry.points import Points
 from ou3d.geometry.survey import measure_survey
+from ou3d.pipeline.tiling import census
+from ou3d.pipeline.tiling.cut import cut, manifest_recipe
+from ou3d.pipeline.tiling.sites import Site, find_sites
 from ou3d.settings import Preparing, Reading
 from ou3d.settings.tiling import Tiling
-from ou3d.tiling import census
-from ou3d.tiling.cut import cut, manifest_recipe
-from ou3d.tiling.sites import Site, find_sites
 
 WORDS = ("--classes", "road,grass,tree,building,car,water")
 TILES = ("--tile-size", "44.8")

@@ -24,7 +24,7 @@ class Span:
         return self.whole and low <= self.low and self.high <= high
 
 
-def survey(source: Source) -> dict[str, Span]:
+def measure_spans(source: Source) -> dict[str, Span]:
     """The span of each numeric field, over its finite values."""
     spans: dict[str, Span] = {}
     channels, start = [name for role, name in roles(source.fields).items() if role in RGB], 0
@@ -44,7 +44,7 @@ def survey(source: Source) -> dict[str, Span]:
     return spans
 
 
-def surveyed_white(spans: dict[str, Span]) -> int:
+def white_in(spans: dict[str, Span]) -> int:
     """The colour value of full brightness."""
     role = roles(spans)
     if "red" not in role:

@@ -5,12 +5,12 @@ import torch
 from scipy import sparse
 
 from ou3d.core.devices import in_batches
-from ou3d.core.vectors import unit
+from ou3d.core.vectors import normalised
 from ou3d.encoders import family
 from ou3d.encoders.vision import VisionEncoder
+from ou3d.features.regions import renumber
+from ou3d.features.sam import SegmentAnything
 from ou3d.files.layouts import PARTS, WHOLES, Masks, Scene, View
-from ou3d.openurban3d.regions import renumber
-from ou3d.openurban3d.sam import SegmentAnything
 from ou3d.settings import Masking
 from ou3d.views.plan import WINDOW
 
@@ -66,7 +66,7 @@ def pool_regions(encoder: VisionEncoder, rgb: np.ndarray, region: np.ndarray) ->
     for present, pooled, area in in_batches(pool, len(busy), batch):
         sums[present] += pooled
         patches[present] += area
-    return unit(sums).astype(np.float16), patches
+    return normalised(sums).astype(np.float16), patches
 
 
 def _windows(image: np.ndarray, fill: int) -> np.ndarray:

@@ -9,27 +9,32 @@ from scipy.spatial import cKDTree
 
 from ou3d.core.errors import UserError
 from ou3d.core.hub import Space
-from ou3d.core.vectors import unit
-from ou3d.files.layouts import PARTS, Features, Hits, Masks, Scene
+from ou3d.core.vectors import normalised
+from ou3d.files.layouts import PARTS, PHOTO, Features, Hits, Masks, Scene
 from ou3d.geometry.groups import group_any
 from ou3d.settings import Fusing
 
 log = logging.getLogger(__name__)
 
+RENDER_WEIGHT = 1 / 16  # beside a photo of the same part
+
 
 def fuse(scene: Scene, space: Space, pairs: Iterable[tuple[Masks, Hits]], fusing: Fusing) -> Features:
     """Eq. 15 over all hits, and eqs. 12-14 as a sample to train on. Balancing would only starve a query."""
     pool = _PerVoxel(scene) if fusing.preset == "paper" else _PerPart(scene)
-    seen, sample = np.zeros((2, len(scene.xyz)), bool)
+    seen, sample, in_photo = np.zeros((3, len(scene.xyz)), bool)
     random = np.random.default_rng(fusing.seed)
     for masks, hits in pairs:
         if len(hits.voxel):
             pool.add(masks, hits)
             seen[hits.voxel] = True
+            in_photo[hits.voxel] |= hits.source == PHOTO
             sample[hits.voxel[balanced_sample(hits.region, fusing, random)]] = True
     if not seen.any():
         raise UserError("no view sees any point of the cloud; check that the cameras belong to it, and --unit and --up")
-    return Features(space, *pool.factors(seen), None, seen, sample)
+    unit_of_voxel, weights, table = pool.factors(seen)
+    photographed = group_any(unit_of_voxel, in_photo)[unit_of_voxel] if in_photo.any() else None
+    return Features(space, unit_of_voxel, weights, table, None, seen, sample, photographed)
 
 
 def report_coverage(scene: Scene, seen: np.ndarray) -> float:
@@ -78,6 +83,7 @@ class _PerPart:
             self.sums = np.zeros((len(self.looks), masks.features.shape[1]), np.float32)
         parts, local, count = np.unique(self.part[hits.voxel], return_inverse=True, return_counts=True)
         share = (masks.weight[hits.region] / count[local]).astype(np.float32)
+        share *= 1 if hits.source == PHOTO else RENDER_WEIGHT
         mix = sparse.csr_array((share, (local, hits.region)), (len(parts), len(masks.features)))
         self.sums[parts] += mix @ masks.features.astype(np.float32)
 
@@ -85,7 +91,7 @@ class _PerPart:
         # Ground under a tree borrows from the ground beside it, not from the tree.
         seen = group_any(self.part, seen)
         weights = sparse.eye_array(seen.sum(), dtype=np.float32, format="csr")
-        return _nearest_seen(self.looks, seen)[self.part], weights, unit(self.sums[seen]).astype(np.float16)
+        return _nearest_seen(self.looks, seen)[self.part], weights, normalised(self.sums[seen]).astype(np.float16)
 
 
 def _nearest_seen(places: np.ndarray, seen: np.ndarray) -> np.ndarray:

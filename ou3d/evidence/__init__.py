@@ -1,0 +1,1 @@
+"""Where labels are decided: each source gives log-odds, which are summed and smoothed once."""

@@ -1,0 +1,83 @@
+"""The sum of the evidence, and the label that it gives."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ou3d.core.vectors import softmax
+from ou3d.encoders.phrases import Phrases
+from ou3d.evidence.sources import SOURCES, Clues
+from ou3d.evidence.weights import Weights, weights_for
+from ou3d.files.layouts import GRAINS, Features, PointLabels, Scene
+from ou3d.language.knowledge import Knowledge
+from ou3d.language.scheme import Scheme
+from ou3d.language.senses import Sense, literal_senses, senses
+from ou3d.settings import Querying
+
+FIND_THRESHOLD = 0.5
+CONTACT_ROUNDS = 5
+BATCH = 64  # senses at a time, so that memory does not grow with their number
+
+
+@dataclass(frozen=True)
+class Answer:
+    """A label and a score for each place: a grain, or a unit of the features."""
+
+    place_of_voxel: np.ndarray
+    label: np.ndarray  # uint16; 0 for none
+    score: np.ndarray  # float32, 0-1: the chance of the likeliest class asked for, chosen or not
+
+    def per_point(self, scene: Scene) -> PointLabels:
+        def spread(per_place: np.ndarray, place_of_voxel: np.ndarray) -> np.ndarray:
+            return np.pad(per_place[place_of_voxel], (0, 1))[scene.voxel_of_point]  # unusable points get the 0
+
+        height = spread(scene.traits["height"], scene.superpoints[GRAINS])
+        return PointLabels(spread(self.label, self.place_of_voxel), spread(self.score, self.place_of_voxel), height)
+
+
+class Question:
+    """Classes made ready to be put to any number of scenes."""
+
+    def __init__(self, scheme: Scheme, phrases: Phrases, scene_kind: str, querying: Querying) -> None:
+        self.scheme, self.space, self.priors = scheme, phrases.space, querying.with_priors
+        self.threshold = FIND_THRESHOLD * (not scheme.exhaustive) if querying.min_score is None else querying.min_score
+        self.senses = senses(scheme, Knowledge(phrases, scene_kind)) if self.priors or not scheme.exhaustive else []
+        if not self.priors:
+            background = [sense for sense in self.senses if not sense.label]
+            self.senses = literal_senses(scheme, phrases, scene_kind) + background
+
+    def __call__(self, scene: Scene, features: Features, weights: Weights | None = None) -> Answer:
+        self.space.require(features.space)
+        if not self.priors:
+            return self._by_cosine(features, weights or Weights())
+        clues, weights = Clues(scene, features), weights or weights_for(scene, features)
+        logits = smoothed = self._best(lambda batch: sum(source(clues, batch, weights) for source in SOURCES))
+        for _ in range(CONTACT_ROUNDS):  # mean-field inference in a Potts model over touching grains
+            smoothed = logits + weights.contacts * (scene.contacts @ softmax(smoothed))
+        return self._answer(scene.superpoints[GRAINS], smoothed / weights.temperature)
+
+    def _by_cosine(self, features: Features, weights: Weights) -> Answer:
+        """OpenUrban3D's eq. 18: appearance alone, for each unit of the features."""
+
+        def evidence(batch: Sequence[Sense]) -> np.ndarray:
+            products = features.row_products(np.stack([sense.vector for sense in batch]))
+            return weights.renders * (features.weights @ products).T
+
+        return self._answer(features.unit_of_voxel, self._best(evidence) / weights.temperature)
+
+    def _best(self, evidence: Callable) -> np.ndarray:
+        """Log-odds [places, 1 + classes]: a class, and the background, scores as the best of its senses."""
+        best: dict[int, np.ndarray] = {}
+        for start in range(0, len(self.senses), BATCH):
+            batch = self.senses[start : start + BATCH]
+            for sense, logits in zip(batch, evidence(batch), strict=True):
+                best[sense.label] = np.maximum(best.get(sense.label, -np.inf), logits)
+        best.setdefault(0, np.full_like(best[1], -np.inf))
+        return np.stack([best.pop(label) for label in sorted(best)]).T
+
+    def _answer(self, place_of_voxel: np.ndarray, logits: np.ndarray) -> Answer:
+        chance = softmax(logits)[:, 1:]
+        score = chance.max(axis=1)
+        label = (chance.argmax(axis=1) + 1) * (score >= self.threshold)
+        return Answer(place_of_voxel, label.astype(np.uint16), np.minimum(score, 1))

@@ -1,0 +1,1 @@
+"""Single things among the points of a class."""

@@ -1,0 +1,1 @@
+"""The stages composed, for whole files and sites."""

@@ -1,0 +1,82 @@
+"""`ou3d segment` as one call from Python."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import fields
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+
+from ou3d.core.errors import UserError
+from ou3d.core.hub import Space
+from ou3d.encoders.phrases import Phrases
+from ou3d.files.clouds import Labels
+from ou3d.files.clouds.reading import cloud_of_arrays
+from ou3d.files.layouts import PointLabels
+from ou3d.language.scheme import named_scheme, read_scheme, split_phrases
+from ou3d.openurban3d.extractor import FeatureExtractor
+from ou3d.openurban3d.labeller import Labeller
+from ou3d.pipeline.segmenter import Segmenter
+from ou3d.pipeline.tiled import TiledSegmenter
+from ou3d.pipeline.tiling.sites import Site, needs_tiles
+from ou3d.scenes import SceneSource, prepare_cloud
+from ou3d.settings import Computing, Fusing, Masking, Planning, Preparing, Querying, Reading, settings_from
+from ou3d.settings.tiling import Tiling
+
+Words = str | Sequence[str] | None
+OF_MODEL = (Planning, Masking, Fusing, Computing)
+
+
+class Model:
+    """Keeps its models loaded, for any number of clouds and words. Options have the command's names and defaults."""
+
+    def __init__(self, **options: Any) -> None:
+        self.extractor, self.preset = (
+            FeatureExtractor(*settings_from(options, *OF_MODEL)),
+            options.get("preset", "best"),
+        )
+        self.phrases = Phrases(Space.of(self.extractor.masking.model), self.extractor.computing.device)
+
+    def segment(
+        self,
+        cloud: str | os.PathLike | np.ndarray,
+        classes: Words = None,
+        *,
+        find: Words = None,
+        scheme: str | os.PathLike | None = None,
+        rgb: np.ndarray | None = None,
+        intensity: np.ndarray | None = None,
+        **options: Any,
+    ) -> Labels:
+        """A label and a score for each point of a file, or of coordinates [N, 3] with any `rgb` and `intensity`."""
+        if sum(words is not None for words in (classes, find, scheme)) != 1:
+            raise UserError('say what to label with one of classes=["road", "tree"], find="car" or scheme="asprs"')
+        words = find if classes is None else classes
+        phrases = split_phrases(words) if isinstance(words, str) else [] if words is None else list(words)
+        asked = named_scheme(phrases, find is None) if scheme is None else read_scheme(str(scheme))
+        options = {"preset": self.extractor.fusing.preset} | options
+        querying, reading, preparing, tiling = settings_from(options, Querying, Reading, Preparing, Tiling)
+        labeller = Labeller(asked, querying, phrases=self.phrases)
+        if not isinstance(cloud, str | os.PathLike):
+            scene = prepare_cloud(cloud_of_arrays(cloud, rgb, intensity, reading), "the cloud", reading, preparing)
+            points = labeller.label(scene, self.extractor(scene))
+        elif rgb is None and intensity is None:
+            points = self._of_file(SceneSource(Path(cloud), reading, preparing), labeller, tiling)
+        else:
+            raise UserError("a file brings its own colour and intensity; leave them out, or give coordinates")
+        return Labels(np.array(points.label), np.array(points.score), asked.names)
+
+    def _of_file(self, source: SceneSource, labeller: Labeller, tiling: Tiling) -> PointLabels:
+        segmenter, site = Segmenter(self.extractor, labeller), Site((source.path,), source.reading)
+        if not needs_tiles(site, tiling):
+            return segmenter(source)
+        with TemporaryDirectory(ignore_cleanup_errors=True) as name:
+            return TiledSegmenter(segmenter, site, site.files, source.preparing, tiling, Path(name), Path())(source)
+
+
+def segment(cloud: str | os.PathLike | np.ndarray, classes: Words = None, **options: Any) -> Labels:
+    """`Model().segment`, with the options of both."""
+    own = {each.name for group in OF_MODEL for each in fields(group)} & options.keys()
+    return Model(**{name: options.pop(name) for name in own}).segment(cloud, classes, **options)

@@ -1,0 +1,83 @@
+"""What the segmenter does, for a site that is too large for one scene or comes in several files."""
+
+import shutil
+from collections.abc import Collection
+from copy import copy
+from pathlib import Path
+
+from ou3d.core.progress import track
+from ou3d.files.atomic import check_folder
+from ou3d.files.layouts import PointLabels
+from ou3d.files.layouts.tiles import Manifest
+from ou3d.files.provenance import digest
+from ou3d.files.stage import Recipe, Stage, create_stage, is_made_by
+from ou3d.pipeline.segmenter import Segmenter
+from ou3d.pipeline.tiling.cut import MANIFEST, cut, is_cut, manifest_recipe, tile_path
+from ou3d.pipeline.tiling.merge import gather, write_tile_labels
+from ou3d.pipeline.tiling.sites import Site
+from ou3d.scenes import SceneSource
+from ou3d.settings import Preparing
+from ou3d.settings.tiling import Tiling
+
+
+class TiledSegmenter:
+    """Labels a site's `wanted` files a tile at a time, in a folder that a killed run picks up again.
+
+    The folder is among the kept features, if there are any. If not it is in `scratch`, shared only by runs with the
+    same `output`, and is removed at the end of the `with` block.
+    """
+
+    def __init__(
+        self,
+        segmenter: Segmenter,
+        site: Site,
+        wanted: Collection[Path],
+        preparing: Preparing,
+        tiling: Tiling,
+        scratch: Path,
+        output: Path,
+    ) -> None:
+        self.site, self.wanted = site, [path for path in site.files if path in wanted]
+        self.cutting, self.is_cut = manifest_recipe([site], preparing, tiling), False
+        # Tasks that share a site want different files, so each has a folder of its own.
+        name = digest(self.cutting.fingerprint, [site.files.index(path) for path in self.wanted])[:12]
+        run = digest(name, segmenter.question, output.resolve(), [path.name for path in self.wanted])[:12]
+        self.segmenter, self.folder = copy(segmenter), scratch / f".ou3d-{run}"
+        if segmenter.features:
+            self.segmenter.features = self.folder = segmenter.features / f"tiles-{name}"
+
+    def __enter__(self) -> "TiledSegmenter":
+        return self
+
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        if not self.segmenter.features and kind not in (SystemExit, KeyboardInterrupt):
+            shutil.rmtree(self.folder, ignore_errors=True)
+
+    def __call__(self, source: SceneSource) -> PointLabels:
+        self.folder.mkdir(parents=True, exist_ok=True)
+        if not (self.is_cut or is_cut(self.folder / MANIFEST, self.cutting)):
+            cut([self.site], self.cutting, self.folder, self.wanted)
+        self.is_cut = True  # so that the tiles are checked once, not for each file
+        manifest, file = Stage(self.folder / MANIFEST).read("manifest", Manifest), self.site.files.index(source.path)
+        tiles = manifest.holds[manifest.holds[:, 1] == file, 0]
+        done = [self._label_tile(number) for number in track(tiles, "tiles", len(tiles))]
+        return gather(done, file, int(manifest.counts[file]), self.folder)
+
+    def recipe(self, source: SceneSource) -> str:
+        """Changes with a cloud's neighbours too."""
+        return digest(self.cutting.fingerprint, source.cloud, self.segmenter.question)
+
+    def kept(self, source: SceneSource) -> list[Path]:
+        return []
+
+    def check(self, source: SceneSource) -> None:
+        check_folder(self.folder)
+
+    def _label_tile(self, number: int) -> Path:
+        tile, question = SceneSource(tile_path(self.folder, number)), self.segmenter.question
+        recipe = Recipe("labels", tile.cloud, (), {"question": question})
+        if not is_made_by(path := self.folder / recipe.default_name, recipe):
+            labels = self.segmenter(tile)
+            with create_stage(path, recipe) as writer:
+                write_tile_labels(writer, tile.path, labels, self.segmenter.labeller.scheme, question)
+        return path
