@@ -13,7 +13,7 @@ import numpy as np
 
 from ou3d.core.devices import pick_device
 from ou3d.encoders.phrases import Phrases
-from ou3d.evaluation.metrics import metrics
+from ou3d.evaluation.scoring import metrics
 from ou3d.evidence.question import Question
 from ou3d.files.clouds import read_classification
 from ou3d.files.layouts import Features, Scene

@@ -1,44 +1,28 @@
 """The verbs as one program, and its errors as one line each."""
 
+import ctypes
 import importlib
 import io
+import os
 import sys
 from typing import Annotated
 
 import typer
 
+from ou3d.core.cpus import cpu_count, visible_cpus
 from ou3d.core.devices import clear_about_memory
 from ou3d.core.errors import UserError
 
 from . import console
 from .options import with_settings
-from .process import tune_process
 
 VERBS = (
-    "segment",
-    "preview",
-    "view",
-    "export",
-    "prepare",
-    "poses",
-    "render",
-    "photos",
-    "masks",
-    "backproject",
-    "fuse",
-    "distill",
-    "embed",
-    "query",
-    "bank",
-    "cluster",
-    "train",
-    "eval",
-    "tile",
-    "merge",
-    "info",
-    "models",
-    "sample",
+    *("segment", "preview", "view", "export"),
+    *("prepare", "poses", "render", "photos", "masks", "backproject", "fuse", "distill", "embed", "query"),
+    *("bank", "cluster", "train"),
+    *("eval", "tile", "merge", "info", "models", "sample"),
 )
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # mallopt(3)
 
 
 def build_app() -> typer.Typer:
@@ -91,3 +75,16 @@ def run_app() -> int | None:
     except UnicodeEncodeError as error:
         console.complain(f"{error.object[:200]!a} is not {error.encoding} text; rename it, or use a UTF-8 locale")
     return 1
+
+
+def tune_process() -> None:
+    """Settings of the whole process, which a library must leave to its host."""
+    # Idle threads that spin for long slow a run many times over when its cores are shared.
+    os.environ.setdefault("GOMP_SPINCOUNT", "3000")
+    if cpu_count() < visible_cpus():  # libraries start a thread for each CPU that they see, whatever the quota
+        for variable in ("OMP_NUM_THREADS", "NUMBA_NUM_THREADS", "RAYON_NUM_THREADS"):
+            os.environ.setdefault(variable, str(cpu_count()))
+    if sys.platform == "linux":
+        # Freed arrays are kept for reuse. Handed back, their pages would have to be faulted in again.
+        ctypes.CDLL(None).mallopt(M_MMAP_THRESHOLD, 32 << 20)
+        ctypes.CDLL(None).mallopt(M_TRIM_THRESHOLD, 256 << 20)

@@ -5,8 +5,7 @@ from typing import Annotated
 from ou3d.core.progress import track
 from ou3d.settings import Computing, Writing
 
-from .jobs import Job, input_paths, run_each, stage_job
-from .options import inputs
+from .jobs import Job, input_paths, inputs, run_each, stage_job
 
 
 def run(masks: Annotated[list[str], inputs("Masks files", "MASKS")], writing: Writing, computing: Computing) -> None:

@@ -6,8 +6,7 @@ import typer
 from ou3d.settings import Computing, Writing
 from ou3d.settings.langtail import Banking
 
-from .jobs import input_paths, run_one, stage_job
-from .options import inputs
+from .jobs import input_paths, inputs, run_one, stage_job
 
 
 def run(

@@ -6,8 +6,7 @@ import typer
 from ou3d.settings import Writing
 from ou3d.settings.langtail import Clustering
 
-from .jobs import input_paths, run_one, stage_job
-from .options import inputs
+from .jobs import input_paths, inputs, run_one, stage_job
 
 
 def run(
@@ -33,6 +32,5 @@ def run(
     names = BankFile(bank, stages) if bank else None
     parents = tuple(stage.link for stage in [*stages, *([names.stage] if names else [])])
     recipe = Recipe("prototypes", None, parents, options_of(clustering))
-    run_one(
-        stage_job(recipe, lambda writer: write_prototypes(writer, cluster_features(stages, clustering, names))), writing
-    )
+    job = stage_job(recipe, lambda writer: write_prototypes(writer, cluster_features(stages, clustering, names)))
+    run_one(job, writing)

@@ -3,8 +3,7 @@ from typing import Annotated
 from ou3d.settings import Computing, Writing
 from ou3d.settings.training import Distilling, Resuming
 
-from .jobs import input_paths
-from .options import inputs
+from .jobs import input_paths, inputs
 
 
 def run(

@@ -1,18 +1,15 @@
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from ou3d.settings import Computing, Preparing, Reading, Writing
 
-from .jobs import Job, input_paths, run_each, stage_job
-from .options import inputs
-
-if TYPE_CHECKING:
-    from ou3d.files.layouts import Features, Scene
+from .jobs import Job, input_paths, inputs, run_each, stage_job
 
 
 def run(
@@ -31,19 +28,21 @@ def run(
     Example:
       ou3d embed tile.laz --network student.h5 | ou3d query - --classes "ground,tree,building" -o labelled.laz
     """
-    from ou3d.core.background import in_background
     from ou3d.files.clouds import CLOUD_SUFFIXES
     from ou3d.files.stage import Stage, StageWriter
     from ou3d.scenes import SceneSource, write_features
 
-    def load() -> "Callable[[Scene], Features]":
+    def load() -> Callable:
         from ou3d.core.devices import pick_device
         from ou3d.features.embed import embed
         from ou3d.training.student import Student
 
         return partial(embed, student=Student.read(network, pick_device(computing.device)))
 
-    link, loading = Stage.holding(network, "network").link, in_background(load)
+    link, loading = (
+        Stage.holding(network, "network").link,
+        ThreadPoolExecutor(1).submit(load),
+    )  # while a cloud is prepared
 
     def plan(path: Path) -> Job:
         source = SceneSource(path, reading, preparing)

@@ -5,10 +5,10 @@ from typing import Annotated, Any
 import typer
 
 from ou3d.settings import Reading
-from ou3d.settings.scoring import Matching
+from ou3d.settings.delivery import Matching
 
-from .jobs import input_paths
-from .options import Json, inputs
+from .jobs import input_paths, inputs
+from .options import Json
 
 PROTOCOLS = {
     "name": "Protocol: classes matched by name",

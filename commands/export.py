@@ -3,8 +3,7 @@ from typing import Annotated
 from ou3d.settings import Reading, Writing
 from ou3d.settings.delivery import Exporting
 
-from .jobs import Job, input_paths, run_one
-from .options import inputs
+from .jobs import Job, input_paths, inputs, run_one
 
 
 def run(

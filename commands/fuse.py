@@ -3,8 +3,7 @@ from typing import Annotated
 
 from ou3d.settings import Fusing, Writing
 
-from .jobs import Job, input_paths, run_each, stage_job
-from .options import inputs
+from .jobs import Job, input_paths, inputs, run_each, stage_job
 
 
 def run(hits: Annotated[list[str], inputs("Hits files", "HITS")], writing: Writing, fusing: Fusing) -> None:

@@ -4,8 +4,8 @@ from typing import Annotated, Any
 
 from ou3d.settings import Reading
 
-from .jobs import input_paths
-from .options import Json, inputs
+from .jobs import input_paths, inputs
+from .options import Json
 
 
 def run(

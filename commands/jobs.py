@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import typer
 
@@ -32,7 +32,12 @@ class Job:
     check: Callable[[Path], None] = check_target
     name_in_folder: str | None = None  # when -o is a folder, if it differs
     check_input: Callable[[], object] = lambda: None  # what `write` would find out as it starts
+    check_extras: Callable[[], None] = lambda: None
     extras: Callable[[Path], Sequence[Path]] = lambda path: ()  # other files that it writes
+
+
+def inputs(what: str, metavar: str) -> Any:
+    return typer.Argument(help=f"{what}; - reads paths from stdin.", metavar=metavar, show_default=False)
 
 
 def input_paths(given: Sequence[str], suffixes: Sequence[str] = ()) -> list[Path]:
@@ -171,4 +176,5 @@ def _is_due(job: Job, target: Path, writing: Writing) -> bool:
     if target.is_file() and not writing.overwrite:
         raise UserError(f"{target} {cause}; replace it with --overwrite, or choose another name with -o")
     job.check(target)
+    job.check_extras()
     return True

@@ -8,8 +8,9 @@ from ou3d.core.errors import UserError
 from ou3d.files.clouds import check_writable, labelled_suffix, read_recipe, write_labelled
 from ou3d.files.layouts import PointLabels
 from ou3d.files.provenance import CloudLink
-from ou3d.files.stage import Recipe, StageWriter, is_stage
+from ou3d.files.stage import Recipe, is_stage
 from ou3d.pipeline.recoding import Recoder
+from ou3d.pipeline.tiling.merge import write_tile_labels
 
 from .jobs import Job, check_cloud, stage_job
 
@@ -24,7 +25,11 @@ def labelled_job(
 ) -> Job:
     """`label` is told where the output goes. A tile's labels go to a stage file for `merge`, marked with `question`."""
     if is_stage(cloud.path):
-        return _tile_job(cloud, recipe, recoder, label, inputs, question)
+        if recoder.enabled:
+            raise UserError("a tile's labels are not a cloud yet; give --set-classification to `ou3d merge`")
+        tile, made = cloud.path, Recipe("labels", cloud, (), {"recipe": recipe})
+        job = stage_job(made, lambda writer: write_tile_labels(writer, tile, label(tile), recoder.scheme, question))
+        return replace(job, inputs=[tile, *inputs])
 
     def write(target: Path) -> None:
         labels = recoder(label(target), cloud.path, cloud.reading, recipe)
@@ -40,17 +45,3 @@ def labelled_job(
         check=lambda target: check_writable(cloud.path, target, cloud.reading, recoder.codes),
         check_input=lambda: check_cloud(cloud),
     )
-
-
-def _tile_job(
-    tile: CloudLink, recipe: str, recoder: Recoder, label: Callable, inputs: Sequence[Path], question: str
-) -> Job:
-    from ou3d.pipeline.tiling.merge import write_tile_labels
-
-    if recoder.enabled:
-        raise UserError("a tile's labels are not a cloud yet; give --set-classification to `ou3d merge`")
-
-    def fill(writer: StageWriter) -> None:
-        write_tile_labels(writer, tile.path, label(tile.path), recoder.scheme, question)
-
-    return replace(stage_job(Recipe("labels", tile, (), {"recipe": recipe}), fill), inputs=[tile.path, *inputs])

@@ -10,8 +10,7 @@ from ou3d.core.progress import track
 from ou3d.files.atomic import check_folder
 from ou3d.settings import Computing, Masking, Writing
 
-from .jobs import Job, input_paths, run_each, stage_job
-from .options import inputs
+from .jobs import Job, input_paths, inputs, run_each, stage_job
 
 
 def run(

@@ -6,8 +6,7 @@ import typer
 
 from ou3d.settings import Reading, Recoding, Writing
 
-from .jobs import Job, input_paths, run_each
-from .options import inputs
+from .jobs import Job, input_paths, inputs, run_each
 
 
 def run(

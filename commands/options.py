@@ -17,10 +17,6 @@ from ou3d.core.errors import UserError
 Json = Annotated[bool, typer.Option("--json", help="Print JSON instead of a table.")]
 
 
-def inputs(what: str, metavar: str) -> Any:
-    return typer.Argument(help=f"{what}; - reads their paths from stdin.", metavar=metavar, show_default=False)
-
-
 def with_settings(function: Callable[..., None]) -> Callable[..., None]:
     """Turn each dataclass parameter into one option per field. Groups that share a field share its option."""
     parameters: dict[str, inspect.Parameter] = {}

@@ -7,11 +7,9 @@ import typer
 
 from ou3d.core.progress import track
 from ou3d.files.atomic import check_folder
-from ou3d.settings import Computing, Planning, Preparing, Reading, Writing
-from ou3d.settings.photos import Picking
+from ou3d.settings import Computing, Picking, Planning, Preparing, Reading, Writing
 
-from .jobs import Job, input_paths, run_each, stage_job
-from .options import inputs
+from .jobs import Job, input_paths, inputs, run_each, stage_job
 
 
 def run(

@@ -3,8 +3,7 @@ from typing import Annotated
 
 from ou3d.settings import Planning, Preparing, Reading, Writing
 
-from .jobs import Job, input_paths, run_each, stage_job
-from .options import inputs
+from .jobs import Job, input_paths, inputs, run_each, stage_job
 
 
 def run(
@@ -28,9 +27,7 @@ def run(
 
     def plan(path: Path) -> Job:
         source = SceneSource(path, reading, preparing)
-        return stage_job(
-            source.recipe("poses", planning),
-            lambda writer: writer.write_each("cameras", plan_cameras(source.load(writer), planning)),
-        )
+        recipe = source.recipe("poses", planning)
+        return stage_job(recipe, lambda out: out.write_each("cameras", plan_cameras(source.load(out), planning)))
 
     run_each(input_paths(clouds), writing, plan)

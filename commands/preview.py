@@ -5,8 +5,7 @@ from typing import Annotated
 from ou3d.settings import Reading, Writing
 from ou3d.settings.delivery import Framing, Showing
 
-from .jobs import Job, input_paths, run_each
-from .options import inputs
+from .jobs import Job, input_paths, inputs, run_each
 
 
 def run(

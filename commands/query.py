@@ -8,8 +8,7 @@ from ou3d.core.errors import UserError
 from ou3d.settings import Computing, Preparing, Querying, Reading, Recoding, Wording, Writing
 from ou3d.settings.training import Blending
 
-from .jobs import Job, input_paths, run_each
-from .options import inputs
+from .jobs import Job, input_paths, inputs, run_each
 
 
 def run(

@@ -7,8 +7,7 @@ import typer
 from ou3d.core.errors import UserError
 from ou3d.settings import Computing, Planning, Preparing, Reading, Writing
 
-from .jobs import Job, input_paths, run_each, stage_job
-from .options import inputs
+from .jobs import Job, input_paths, inputs, run_each, stage_job
 
 
 def run(

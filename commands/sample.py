@@ -1,10 +1,7 @@
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from ou3d.core.errors import UserError
-from ou3d.files.atomic import check_target
 from ou3d.settings import Writing
 
 from .jobs import Job, run_one
@@ -23,15 +20,8 @@ def run(
     Example:
       ou3d sample -o town.laz
     """
-    from ou3d.files.clouds import OUTPUT_SUFFIXES, write_cloud
+    from ou3d.files.clouds.writing import check_cloud_target, write_cloud
     from ou3d.town import generate_town
 
-    def check(path: Path) -> None:
-        if path.suffix.lower() not in OUTPUT_SUFFIXES:
-            raise UserError(f"a cloud cannot be written as {path.name}; end the name in {', '.join(OUTPUT_SUFFIXES)}")
-        check_target(path)
-
-    def write(path: Path) -> None:
-        write_cloud(path, *generate_town(size, seed))
-
-    run_one(Job("town.laz", [], write, check=check), writing)
+    job = Job("town.laz", [], lambda path: write_cloud(path, *generate_town(size, seed)), check=check_cloud_target)
+    run_one(job, writing)

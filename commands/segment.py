@@ -1,6 +1,8 @@
 import sys
+from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -13,14 +15,10 @@ from ou3d.settings.delivery import Showing
 from ou3d.settings.tiling import Tiling, parse_shard
 from ou3d.settings.training import Blending
 
-from .jobs import Job, input_paths, output_folder, run_each
-from .options import inputs
+from .jobs import Job, input_paths, inputs, output_folder, run_each
 
 if TYPE_CHECKING:
     from ou3d.files.layouts import PointLabels
-    from ou3d.pipeline.recoding import Recoder
-    from ou3d.pipeline.segmenter import Segmenter
-    from ou3d.pipeline.tiled import TiledSegmenter
     from ou3d.pipeline.tiling.sites import Site
     from ou3d.scenes import SceneSource
 
@@ -56,13 +54,17 @@ def run(
       ou3d segment city/ -o labelled/ --scheme asprs --set-classification
     """
     from ou3d.files.clouds import CLOUD_SUFFIXES
+    from ou3d.files.provenance import digest
     from ou3d.openurban3d.extractor import FeatureExtractor
     from ou3d.openurban3d.labeller import Labeller
     from ou3d.pipeline.recoding import Recoder
     from ou3d.pipeline.segmenter import Segmenter
     from ou3d.pipeline.tiled import TiledSegmenter
+    from ou3d.pipeline.tiling.cut import manifest_recipe
     from ou3d.pipeline.tiling.sites import find_sites, needs_tiles
     from ou3d.scenes import SceneSource, scene_kind
+
+    from .labelled import labelled_job
 
     paths, own = _share(input_paths(clouds, CLOUD_SUFFIXES), shard)
     if dry_run:
@@ -78,97 +80,63 @@ def run(
     recoder, several = Recoder(labeller.scheme, recoding), len(paths) > 1 or any(Path(name).is_dir() for name in clouds)
     output, wanted = writing.output or Path(), set(own)
     scratch = scratch or output_folder(output, several) or output.parent
-    picture = _Picture(preview, several, writing.overwrite, reading, wording.scheme) if preview else None
     with ExitStack() as spills:
         tiled: dict[Path, TiledSegmenter] = {}
         for site in find_sites(paths, reading, tiling.mosaic):
             if wanted.intersection(site.files) and needs_tiles(site, tiling):
-                by_tiles = TiledSegmenter(segmenter, site, wanted, preparing, tiling, scratch, output)
+                cutting = manifest_recipe([site], preparing, tiling)
+                by_tiles = TiledSegmenter(segmenter, site, cutting, wanted, scratch, output)
                 tiled |= dict.fromkeys(site.files, spills.enter_context(by_tiles))
 
         def plan(path: Path) -> Job:
-            source, used = SceneSource(path, reading, preparing), [path, *filter(None, [blending.network])]
-            return _Cloud(source, tiled.get(path, segmenter), recoder, picture, used, segmenter.question).job()
+            source, chosen = SceneSource(path, reading, preparing), tiled.get(path, segmenter)
+            if source.stage:
+                source.cloud.locate()
+            if preview and source.is_tile:
+                raise UserError("a tile's labels are not a cloud yet; leave out --preview, and draw the merged cloud")
+            recipe, used = digest(chosen.recipe(source), recoding), [path, *filter(None, [blending.network])]
+            label = partial(_label, chosen, source, labeller.scheme.names)
+            job = labelled_job(source.cloud, recipe, recoder, label, used, segmenter.question)
+            job = replace(job, check_extras=partial(chosen.check, source), extras=lambda _: chosen.kept(source))
+            if not preview:
+                return job
+            drawn = _Previewed(job, preview, several, writing.overwrite, reading, Showing(scheme=wording.scheme))
+            return replace(job, check=drawn.check, write=drawn.write, extras=drawn.extras)
 
         run_each(own, writing, plan, several)
 
 
-class _Cloud:
-    """All that is checked and written for one input: its labels, and any features and picture."""
-
-    def __init__(
-        self,
-        source: "SceneSource",
-        segmenter: "Segmenter | TiledSegmenter",
-        recoder: "Recoder",
-        picture: "_Picture | None",
-        used: list[Path],
-        question: str,
-    ) -> None:
-        from ou3d.files.provenance import digest
-
-        from .labelled import labelled_job
-
-        self.source, self.segmenter, self.names, self.picture = source, segmenter, recoder.scheme.names, picture
-        if source.stage:
-            source.cloud.locate()
-        recipe = digest(segmenter.recipe(source), recoder.enabled, recoder.keep)
-        self.labelled = labelled_job(source.cloud, recipe, recoder, self.label, used, question)
-        if picture and source.is_tile:
-            raise UserError("a tile's labels are not a cloud yet; leave out --preview, and draw the merged cloud")
-
-    def job(self) -> Job:
-        return replace(self.labelled, check=self.check, write=self.write, extras=self.extras)
-
-    def label(self, _: Path) -> "PointLabels":
-        labels = self.segmenter(self.source)
-        if not self.source.is_tile:  # its margin would be counted too
-            _print_counts(labels, self.names)
-        return labels
-
-    def check(self, target: Path) -> None:
-        self.labelled.check(target)
-        self.segmenter.check(self.source)
-        if self.picture:
-            self.picture.check(target)
-
-    def write(self, target: Path) -> None:
-        self.labelled.write(target)
-        if self.picture:
-            self.picture.draw(target)
-
-    def extras(self, target: Path) -> list[Path]:
-        return self.segmenter.kept(self.source) + ([self.picture.path(target)] if self.picture else [])
-
-
 @dataclass(frozen=True)
-class _Picture:
-    """What --preview draws of each labelled cloud."""
+class _Previewed:
+    """A job, and a picture of the cloud that it writes."""
 
+    job: Job
     place: Path
     several: bool
     overwrite: bool
     reading: Reading
-    scheme: str | None
+    showing: Showing
 
-    def path(self, cloud: Path) -> Path:
-        return self.place / f"{cloud.stem}.png" if self.several else self.place
+    def extras(self, cloud: Path) -> list[Path]:
+        return [*self.job.extras(cloud), self.place / f"{cloud.stem}.png" if self.several else self.place]
 
     def check(self, cloud: Path) -> None:
         from ou3d.pictures.preview import check_picture
 
+        self.job.check(cloud)
         if self.several:
             check_folder(self.place)
             self.place.mkdir(parents=True, exist_ok=True)
-        check_picture(self.path(cloud))
-        if self.path(cloud).exists() and not self.overwrite:
-            raise UserError(f"{self.path(cloud)} exists; replace it with --overwrite, or choose another --preview")
+        check_picture(picture := self.extras(cloud)[-1])
+        if picture.exists() and not self.overwrite:
+            raise UserError(f"{picture} exists; replace it with --overwrite, or choose another --preview")
 
-    def draw(self, cloud: Path) -> None:
+    def write(self, cloud: Path) -> None:
         from ou3d.pictures.preview import preview
 
+        self.job.write(cloud)
         reading = Reading(self.reading.unit, self.reading.crs, up=self.reading.up)
-        preview(cloud, self.path(cloud), showing=Showing(scheme=self.scheme), reading=reading)
+        preview(cloud, self.extras(cloud)[-1], showing=self.showing, reading=reading)
 
 
 def _share(paths: list[Path], shard: str | None) -> tuple[list[Path], list[Path]]:
@@ -184,20 +152,24 @@ def _share(paths: list[Path], shard: str | None) -> tuple[list[Path], list[Path]
     return paths, paths[len(paths) * part // parts : len(paths) * (part + 1) // parts]  # neighbours share tiles
 
 
-def _print_counts(labels: "PointLabels", names: tuple[str, ...]) -> None:
+def _label(segment: Callable, source: "SceneSource", names: tuple[str, ...], _: Path) -> "PointLabels":
+    """Label a cloud, and print how many points each class has."""
     import numpy as np
 
+    labels = segment(source)
+    if source.is_tile:  # its margin would be counted too
+        return labels
     pieces = np.array_split(labels.label, len(labels.label) // 10_000_000 + 1)
     counts = np.sum([np.bincount(piece, minlength=len(names) + 1) for piece in pieces], axis=0)
     rows = [*zip(names, counts[1:], strict=True), *([("(none)", counts[0])] if counts[0] else [])]
     width = max(len(name) for name, _ in rows)
     for name, count in rows:
         print(f"  {name:{width}} {count:13,} {count / counts.sum():7.1%}", file=sys.stderr)
+    return labels
 
 
 def _print_estimate(sites: list["Site"], preparing: Preparing, planning: Planning, tiling: Tiling) -> None:
-    from ou3d.pipeline.tiling.census import take_census
-    from ou3d.pipeline.tiling.estimate import SECONDS_TO_START, estimate
+    from ou3d.pipeline.tiling.census import SECONDS_TO_START, estimate, take_census
 
     costs = [estimate(take_census(site, preparing.scene), planning, tiling.tile_size) for site in sites]
     print(f"surveys  {len(sites):,}")

@@ -7,8 +7,7 @@ import typer
 from ou3d.settings import Preparing, Reading, Writing
 from ou3d.settings.tiling import Tiling
 
-from .jobs import Job, input_paths, run_one
-from .options import inputs
+from .jobs import Job, input_paths, inputs, run_one
 
 
 def run(

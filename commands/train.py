@@ -1,7 +1,7 @@
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -11,15 +11,7 @@ from ou3d.settings import Computing, Preparing, Reading, Writing
 from ou3d.settings.langtail import Clustering, Learning
 from ou3d.settings.training import Resuming
 
-from .jobs import input_paths
-from .options import inputs
-
-if TYPE_CHECKING:
-    import torch
-
-    from ou3d.training.checkpoints import Checkpoints
-
-    from .training import Fill
+from .jobs import input_paths, inputs
 
 
 def run(
@@ -45,12 +37,17 @@ def run(
       ou3d train *.laz --network warm.h5 --bank bank.h5 -o classes.h5
       ou3d query other.laz --prototypes classes.h5 --level 8 -o labelled.laz
     """
+    import torch
+
     from ou3d.files.clouds import CLOUD_SUFFIXES
     from ou3d.files.stage import Recipe, Stage, StageWriter, create_stage, options_of
+    from ou3d.langtail.cluster import BankFile, write_prototypes
     from ou3d.langtail.train import batch, learn
     from ou3d.scenes import SceneSource
+    from ou3d.training.checkpoints import Checkpoints
+    from ou3d.training.student import Student
 
-    from .training import run_training
+    from .training import Fill, run_training
 
     if not bank and learning.entity_weight:
         raise UserError("the entity loss needs a bank; give one with --bank, or turn it off with --entity-weight 0")
@@ -66,10 +63,7 @@ def run(
             source.load(writer)
         return Stage(spare)
 
-    def work(device: "torch.device", checkpoints: "Checkpoints") -> "Fill":
-        from ou3d.langtail.cluster import BankFile, write_prototypes
-        from ou3d.training.student import Student
-
+    def work(device: torch.device, checkpoints: Checkpoints) -> Fill:
         student = Student.read(network, device)
         with TemporaryDirectory(prefix="ou3d-scenes-") as folder:
             numbered = enumerate(track(sources, "scenes", len(sources)))

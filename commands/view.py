@@ -10,16 +10,13 @@ from ou3d.core.errors import UserError
 from ou3d.settings import Computing, Preparing, Querying, Wording
 from ou3d.settings.delivery import Serving
 
-from .jobs import input_paths
+from .jobs import input_paths, inputs
 
 log = logging.getLogger("ou3d")
 
 
 def run(
-    features: Annotated[
-        str,
-        typer.Argument(help="A features file; - reads its path from stdin.", metavar="FEATURES", show_default=False),
-    ],
+    features: Annotated[str, inputs("A features file", "FEATURES")],
     serving: Serving,
     wording: Wording,
     querying: Querying,

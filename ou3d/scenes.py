@@ -85,9 +85,8 @@ class SceneSource:
         """The scene. A new one goes into the file being written, for later stages to find."""
         if self.stage:
             return self.stage.read("scene", Scene)
-        scene = (
-            read_tile_scene(self.path) if is_stage(self.path) else read_scene(self.path, self.reading, self.preparing)
-        )
+        path, reading = self.path, self.reading
+        scene = read_tile_scene(path) if self.is_tile else read_scene(path, reading, self.preparing)
         if writer:
             write_scene(writer, scene)
         return scene

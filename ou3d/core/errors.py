@@ -19,7 +19,3 @@ def first_line(error: BaseException) -> str:
 def require_file(path: Path) -> None:
     if not path.is_file():
         raise UserError(f"{path} {'is not a file' if path.exists() else 'does not exist'}; check the path")
-
-
-def no_usable_point(cloud: object) -> UserError:
-    return UserError(f"{cloud} has no usable point: all are NaN, withheld or noise; check how it was exported")

@@ -10,16 +10,14 @@ from scipy.spatial import KDTree
 
 from ou3d.core.errors import UserError
 from ou3d.core.progress import track
-from ou3d.evaluation.matching import by_name
+from ou3d.evaluation.matching import Tally, by_name
 from ou3d.evaluation.pairs import Pair
 from ou3d.evaluation.scoring import report
-from ou3d.evaluation.tally import Tally
 from ou3d.files.clouds import read_labels
 from ou3d.files.clouds.fields import XYZ, stacked
 from ou3d.files.clouds.mesh import Surface
-from ou3d.files.clouds.model import AS_DECLARED
+from ou3d.files.clouds.ply import surfaces
 from ou3d.files.clouds.ply_layout import Layout
-from ou3d.files.clouds.ply_mesh import surfaces
 from ou3d.files.clouds.sources import open_source
 from ou3d.language.scheme import Scheme
 
@@ -35,7 +33,7 @@ def score_by_area(pairs: Sequence[Pair], scheme: Scheme) -> dict[str, Any]:
 
 def face_labels(labelled: Path, label: np.ndarray, mesh: Surface) -> np.ndarray:
     """Each triangle takes the commonest label of its face's samples or, if it is too small for any, the nearest's."""
-    source, face = open_source(labelled, AS_DECLARED), mesh.face_fields["face"]
+    source, face = open_source(labelled), mesh.face_fields["face"]
     samples = next(source.tables(source.count))
     if "face" not in samples or samples["face"].max() > face.max():
         raise UserError(f"{labelled} was not sampled from its mesh; label the mesh with its textures beside it")

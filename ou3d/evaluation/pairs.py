@@ -1,7 +1,7 @@
 """A labelled cloud beside its truth, a piece at a time."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import zip_longest
 from pathlib import Path
 from typing import NamedTuple
@@ -10,12 +10,17 @@ import numpy as np
 
 from ou3d.core.errors import UserError
 from ou3d.files.clouds import CLOUD_SUFFIXES, Labels
+from ou3d.files.clouds.fields import XYZ, stacked
 from ou3d.files.clouds.model import CHUNK
 from ou3d.files.clouds.reading import classification_chunks, label_chunks
+from ou3d.files.clouds.sources import open_source
 from ou3d.files.provenance import cloud_stem
 from ou3d.settings import Reading
+from ou3d.settings.delivery import Halves
 
 TOLERANCE = 2e-3  # a conversion keeps coordinates to 1 mm
+SAMPLE = 100_000
+SQUARES = 8  # on a side of the chessboard
 
 
 class Pair(NamedTuple):
@@ -55,3 +60,18 @@ def pair_chunks(pair: Pair, reading: Reading, size: int = CHUNK) -> Iterator[tup
 def _same_points(ours: np.ndarray, theirs: np.ndarray) -> bool:
     with np.errstate(invalid="ignore"):
         return ours.shape == theirs.shape and not (np.abs(ours - theirs) > TOLERANCE).any()
+
+
+def splitter(path: Path, halves: Halves) -> Callable[[np.ndarray], np.ndarray]:
+    """A function from coordinates to 0 or 1. The halves are apart in space, or they would share every object, and
+    the cuts lie at quantiles, so that stray points do not move them."""
+    source = open_source(path)
+    step = -(-source.count // SAMPLE)
+    sample = np.concatenate([stacked(table, XYZ)[::step].copy() for table in source.tables(CHUNK)])
+    sample = sample[np.isfinite(sample).all(axis=1)].astype(np.float64)
+    axes, bands = [0, 2 if source.frame.up == "y" else 1], SQUARES
+    if halves == "sides":
+        low, high = np.quantile(sample, [0.01, 0.99], axis=0)
+        axes, bands = [max(axes, key=lambda axis: high[axis] - low[axis])], 2
+    cuts = np.quantile(sample, np.arange(1, bands) / bands, axis=0)
+    return lambda xyz: np.sum([np.searchsorted(cuts[:, axis], xyz[:, axis]) for axis in axes], axis=0) % 2

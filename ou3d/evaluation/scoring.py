@@ -7,16 +7,12 @@ import numpy as np
 
 from ou3d.core.errors import UserError
 from ou3d.core.progress import track
-from ou3d.evaluation.halves import splitter
-from ou3d.evaluation.matching import by_name, default_protocol, hungarian, majority, parse_map
-from ou3d.evaluation.metrics import metrics
-from ou3d.evaluation.pairs import Pair, pair_chunks
-from ou3d.evaluation.tally import Match, Tally
-from ou3d.files.clouds.model import AS_DECLARED
+from ou3d.evaluation.matching import Match, Tally, by_name, default_protocol, hungarian, majority, parse_map
+from ou3d.evaluation.pairs import Pair, pair_chunks, splitter
 from ou3d.files.clouds.sources import open_source
 from ou3d.language.scheme import Scheme
 from ou3d.settings import Reading
-from ou3d.settings.scoring import Halves, Matching, Protocol
+from ou3d.settings.delivery import Halves, Matching, Protocol
 
 FITTED = {"hungarian": hungarian, "majority": majority}
 
@@ -63,7 +59,7 @@ def report(folds: list[tuple[Tally, Match]], protocol: Protocol, fitted_on: str 
 
 
 def _protocol(pairs: Sequence[Pair], matching: Matching, fit: Sequence[Pair]) -> Protocol:
-    names = list(open_source(pairs[0].labelled, AS_DECLARED).names)
+    names = list(open_source(pairs[0].labelled).names)
     protocol = matching.match or ("name" if matching.pairs else default_protocol(names))
     if protocol == "name" and (fit or matching.halves):
         raise UserError("a match by name is not fitted; add --match hungarian or majority, or drop --fit and --halves")
@@ -74,3 +70,20 @@ def _protocol(pairs: Sequence[Pair], matching: Matching, fit: Sequence[Pair]) ->
     if both := {pair.labelled.resolve() for pair in pairs} & {pair.labelled.resolve() for pair in fit}:
         raise UserError(f"{min(both)} is both scored and given to --fit; keep the two sets apart, or use --halves")
     return protocol
+
+
+def metrics(confusion: np.ndarray, names: Sequence[str]) -> dict[str, Any]:
+    """OpenUrban3D's eqs. 19-21, in percent, from a tally's `confusion`."""
+    right, true, said = confusion.diagonal(), confusion.sum(axis=1), confusion.sum(axis=0)[:-1]
+    present = np.flatnonzero(true)
+    iou, accuracy = 100 * right[present] / (true + said - right)[present], 100 * right[present] / true[present]
+    return {
+        "miou": float(iou.mean()),
+        "macc": float(accuracy.mean()),
+        "oa": float(100 * right.sum() / true.sum()),
+        "classes": {
+            names[row]: {"iou": float(iou[i]), "accuracy": float(accuracy[i]), "points": true[row].item()}
+            for i, row in enumerate(present.tolist())
+        },
+        "confusion": {"rows": list(names), "columns": [*names, "none"], "counts": confusion.tolist()},
+    }

@@ -28,15 +28,8 @@ def embed(scene: Scene, student: Student) -> Features:
         tables.append(table.half().cpu().numpy())
         count += len(table)
     weights, everywhere = sparse.eye_array(count, dtype=np.float32, format="csr"), np.ones(len(scene.xyz), bool)
-    return Features(
-        student.space,
-        unit_of_voxel,
-        weights,
-        np.concatenate(tables),
-        head.detach().cpu().numpy(),
-        everywhere,
-        everywhere,
-    )
+    joined, wide = np.concatenate(tables), head.detach().cpu().numpy()
+    return Features(student.space, unit_of_voxel, weights, joined, wide, everywhere, everywhere)
 
 
 def _blocks(xyz: np.ndarray, voxel: float) -> Iterator[tuple[np.ndarray, np.ndarray]]:

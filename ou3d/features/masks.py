@@ -8,14 +8,13 @@ from ou3d.core.devices import in_batches
 from ou3d.core.vectors import normalised
 from ou3d.encoders import family
 from ou3d.encoders.vision import VisionEncoder
-from ou3d.features.regions import renumber
+from ou3d.features.regions import region_weights, renumber
 from ou3d.features.sam import SegmentAnything
 from ou3d.files.layouts import PARTS, WHOLES, Masks, Scene, View
 from ou3d.settings import Masking
 from ou3d.views.plan import WINDOW
 
 EMPTIEST = 0.01  # share of a window that regions must cover for it to be encoded
-HALF_TRUSTED = 0.2  # patches: a region of this size counts half, as its feature is mostly its surroundings'
 COARSE = 3.0  # voxels per pixel, from which parts are too small to tell apart and wholes are the regions
 
 
@@ -37,11 +36,6 @@ class Masker:
         region, old_label = renumber(labels)
         features, patches = pool_regions(self.encoder, view.rgb, region)
         return Masks(region, features, region_weights(view, patches), level, None if level is None else old_label)
-
-
-def region_weights(view: View, patches: np.ndarray) -> np.ndarray:
-    """How far to trust the features of regions of these sizes."""
-    return (view.camera.weight * patches / (patches + HALF_TRUSTED)).astype(np.float32)
 
 
 def pool_regions(encoder: VisionEncoder, rgb: np.ndarray, region: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

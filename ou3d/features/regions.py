@@ -2,6 +2,15 @@
 
 import numpy as np
 
+from ou3d.files.layouts import View
+
+HALF_TRUSTED = 0.2  # patches: a region of this size counts half, as its feature is mostly its surroundings'
+
+
+def region_weights(view: View, patches: np.ndarray) -> np.ndarray:
+    """How far to trust the features of regions of these sizes."""
+    return (view.camera.weight * patches / (patches + HALF_TRUSTED)).astype(np.float32)
+
 
 def smallest_on_top(masks: np.ndarray) -> np.ndarray:
     """One of the bool `masks` [M, H, W] for each pixel. The smallest wins, or a car park would hide its cars."""

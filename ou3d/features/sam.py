@@ -56,9 +56,8 @@ class SegmentAnything:
         height, width = (max(round(side * self.size / max(rgb.shape[:2])), 1) for side in rgb.shape[:2])
         pixels = ((torch.from_numpy(rgb).to(self.device) / 255 - self.mean) / self.std).permute(2, 0, 1)[None]
         pixels = F.interpolate(pixels, (height, width), mode="bilinear", antialias=True)
-        return self.sam.get_image_embeddings(
-            F.pad(pixels, (0, self.size - width, 0, self.size - height)).to(self.dtype)
-        )
+        pixels = F.pad(pixels, (0, self.size - width, 0, self.size - height))
+        return self.sam.get_image_embeddings(pixels.to(self.dtype))
 
     def decode(self, embedding: torch.Tensor, prompts: np.ndarray, row: int, column: int) -> tuple[torch.Tensor, ...]:
         """Logits [masks, h, w] over the block that starts at a token, and their qualities: three for each prompt."""

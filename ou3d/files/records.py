@@ -3,12 +3,10 @@
 import dataclasses
 import types
 import typing
-from typing import Any, TypeVar
+from typing import Any
 
 import h5py
 import numpy as np
-
-Record = TypeVar("Record")
 
 SPARSE_PARTS = ("data", "indices", "indptr")
 SMALL = 4096  # elements; compressing fewer gains nothing
@@ -33,13 +31,9 @@ def store(group: h5py.Group, name: str, value: Any) -> None:
         group.attrs[name] = value
 
 
-def load(group: h5py.Group, name: str, kind: type[Record]) -> Record:
-    return _load(group, name, kind)
-
-
-def _load(group: h5py.Group, name: str, kind: Any) -> Any:
+def load(group: h5py.Group, name: str, kind: Any) -> Any:
     if isinstance(kind, types.UnionType):  # X | None
-        return _load(group, name, typing.get_args(kind)[0]) if name in group or name in group.attrs else None
+        return load(group, name, typing.get_args(kind)[0]) if name in group or name in group.attrs else None
     if name in group.attrs:
         value = np.asarray(group.attrs[name]).tolist()
         return tuple(value) if isinstance(value, list) else value
@@ -47,9 +41,9 @@ def _load(group: h5py.Group, name: str, kind: Any) -> Any:
     if isinstance(item, h5py.Dataset):
         return item[()]
     if typing.get_origin(kind) is dict:
-        return {key: _load(item, key, typing.get_args(kind)[1]) for key in [*item, *item.attrs]}
+        return {key: load(item, key, typing.get_args(kind)[1]) for key in [*item, *item.attrs]}
     if isinstance(kind, type) and dataclasses.is_dataclass(kind):
-        return kind(**{key: _load(item, key, hint) for key, hint in typing.get_type_hints(kind).items()})
+        return kind(**{key: load(item, key, hint) for key, hint in typing.get_type_hints(kind).items()})
     return kind(tuple(item[part][()] for part in SPARSE_PARTS), shape=tuple(item.attrs["shape"]))
 
 

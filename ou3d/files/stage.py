@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import h5py
 
@@ -16,9 +16,10 @@ from ou3d.core.fingerprint import code_fingerprint
 from ou3d.files import records
 from ou3d.files.atomic import atomic, real_path
 from ou3d.files.provenance import CloudLink, Link, digest_values
-from ou3d.files.records import Record
 from ou3d.files.streams import CheckedReader, GuardedWriter
 from ou3d.settings import Reading
+
+Record = TypeVar("Record")
 
 VERSION = 1
 HDF5_FORMAT = ("v110", "v110")  # the oldest in which the index of an array's chunks has checksums

@@ -3,7 +3,7 @@
 import filecmp
 import logging
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from importlib.util import find_spec
 from itertools import product
 from pathlib import Path
@@ -11,7 +11,9 @@ from tempfile import TemporaryDirectory
 
 from ou3d.core.errors import UserError
 from ou3d.files.atomic import atomic, check_target
-from ou3d.files.clouds import read_recipe
+from ou3d.files.clouds import Labels, las_new, ply_write, read_recipe
+from ou3d.files.clouds.fields import RGB, XYZ, roles
+from ou3d.files.clouds.model import LABEL, SCORE, Source, Table
 from ou3d.gis.inputs import Inputs
 from ou3d.settings import Reading
 from ou3d.settings.delivery import Exporting
@@ -21,6 +23,7 @@ log = logging.getLogger(__name__)
 RASTERS, LAYERS, CLOUDS = (".tif", ".tiff"), (".gpkg", ".geojson", ".csv"), (".laz", ".las", ".ply")
 # What GIS programs leave beside a file, and would trust over a new one: overviews, statistics and SQLite's journals.
 SIDECARS = (".aux.xml", ".ovr", ".ovr.aux.xml", ".msk", ".msk.ovr", "-wal", "-shm", "-journal")
+KEPT = (*XYZ, "intensity", "return_number", "number_of_returns", "classification", SCORE)
 
 
 def export(
@@ -34,8 +37,6 @@ def export(
     inputs = Inputs(paths, exporting, reading)
     with atomic(target) as partial:
         if target.suffix.lower() in CLOUDS:
-            from ou3d.gis.coloured import write_coloured
-
             write_coloured(inputs, partial, recipe)
         else:
             _write_map(inputs, partial, recipe)
@@ -87,3 +88,22 @@ def _write_map(inputs: Inputs, path: Path, recipe: str) -> None:
             write_objects(objects, inputs.names, mosaic.grid, path, recipe)
             counts = Counter(objects.label.tolist())
             log.info("objects: " + ", ".join(f"{inputs.names[i - 1]} {counts[i]:,}" for i in inputs.wanted[:20]))
+
+
+def write_coloured(inputs: Inputs, path: Path, recipe: str) -> None:
+    """A cloud whose colours are its classes, which any viewer then shows without being set up."""
+    sources = inputs.sources.values()
+    kept = [name for name in KEPT if all(name in roles(source.fields) for source in sources)]
+
+    def tables(size: int) -> Iterator[Table]:
+        for source in sources:
+            role = roles(source.fields)
+            for table in source.tables(size):
+                labels = Labels(table[role[LABEL]].astype(int), table[role[SCORE]], source.names)
+                label = inputs.relabelled(labels).label
+                colours = dict(zip(RGB, inputs.colours[label].T, strict=True))
+                yield {name: table[role[name]] for name in kept} | colours | {LABEL: label}
+
+    count = sum(source.count for source in sources)
+    merged = Source("arrays", count, (*kept, *RGB, LABEL), tables, inputs.frame, inputs.names, recipe=recipe)
+    (ply_write if path.suffix.lower() == ".ply" else las_new).write(merged, path)

@@ -1,5 +1,6 @@
 """A site reduced to cells and kept on disk in blocks, so that neither its size nor its division into files shows."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,8 +9,8 @@ from pathlib import Path
 import numpy as np
 from scipy import ndimage
 
-from ou3d.core.errors import no_usable_point
 from ou3d.core.progress import track
+from ou3d.files.clouds.unusable import nothing_usable
 from ou3d.geometry.groups import group_cells, group_max, group_members
 from ou3d.geometry.points import Points
 from ou3d.gis.grid import Grid, on_a_map
@@ -65,7 +66,7 @@ class Mosaic:
                     at = np.floor(cloud.xyz[kept, :2] / grid.step + 1e-6).astype(np.int64)
                     self._add(at, points.xyz[kept, 2], labels.label[kept], labels.score[kept])
         if not self.blocks:
-            raise no_usable_point(inputs.largest)
+            raise nothing_usable(inputs.largest, Counter())
 
     def windows(self, margin: int) -> Iterator[Window]:
         for block in track(sorted(self.blocks), "blocks", len(self.blocks)):

@@ -135,7 +135,4 @@ def _sam3(model: str, phrases: list[str], device: torch.device) -> Locator:
 
     segment = Sam3(model, phrases, device)
 
-    def locate(stage: Stage, scene: Scene) -> np.ndarray:
-        return lift(scene, ((view, *segment(view.rgb)) for view in _views(stage)), len(phrases), device)
-
-    return locate
+    return lambda stage, scene: lift(scene, ((it, *segment(it.rgb)) for it in _views(stage)), len(phrases), device)

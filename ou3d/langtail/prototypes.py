@@ -7,8 +7,7 @@ from ou3d.core.hub import Space
 from ou3d.core.vectors import normalised
 from ou3d.files.layouts.langtail import Prototypes
 from ou3d.geometry.groups import group_sums
-from ou3d.langtail.kmeans import kmeans
-from ou3d.langtail.spectral import global_patterns
+from ou3d.langtail.spectral import global_patterns, kmeans
 from ou3d.langtail.superpoints import CUES
 from ou3d.langtail.ward import cut, ward
 from ou3d.settings.langtail import Clustering

@@ -1,10 +1,11 @@
 """The global branch (App. C): patterns over all superpoints, from the low end of their graph's spectrum."""
 
+import warnings
+
 import numpy as np
 from scipy import linalg
 
 from ou3d.geometry.groups import group_mean
-from ou3d.langtail.kmeans import kmeans
 
 EIGENVECTORS = 128  # at least; k-means lumps the later ones together, as they carry almost none of the features
 PASSES = 4
@@ -70,3 +71,13 @@ class Graph:
             product[start:end] += strip @ vectors[start:]
             product[end:] += strip[:, len(strip) :].T @ vectors[start:end]
         return product.astype(np.float64)
+
+
+def kmeans(points: np.ndarray, count: int, random: np.random.Generator) -> np.ndarray:
+    """The cluster of each point, numbered without gaps, from the tightest of a few runs."""
+    from sklearn.cluster import KMeans  # which takes a second
+    from sklearn.exceptions import ConvergenceWarning
+
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # fewer distinct points than clusters
+        clusters = KMeans(count, n_init=5, max_iter=50, random_state=random.integers(2**32)).fit_predict(points)
+    return np.unique(clusters, return_inverse=True)[1]

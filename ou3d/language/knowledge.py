@@ -9,9 +9,9 @@ import numpy as np
 
 from ou3d.core.vectors import normalised
 from ou3d.encoders.phrases import Phrases
-from ou3d.language.expectations import Expectations, parse_expectations
 from ou3d.language.scheme import plain_name
 from ou3d.settings.profiles import PROFILES
+from ou3d.settings.traits import Expectations, parse_expectations
 
 # Cosines between phrases, once the mean of all known words is taken off both.
 UNRELATED, RELATED, SAME = 0.35, 0.45, 0.7

@@ -10,8 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from ou3d.core.errors import UserError, first_line
-from ou3d.language.expectations import Expectations, parse_expectations
-from ou3d.settings.traits import TRAITS
+from ou3d.settings.traits import TRAITS, Expectations, parse_expectations
 
 MOST_CLASSES, MOST_PROMPTS, LONGEST_PHRASE = 1000, 5000, 200
 BUILT_IN = resources.files(__package__) / "schemes"

@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ou3d.encoders.phrases import Phrases
-from ou3d.language.expectations import Expectations
 from ou3d.language.knowledge import RELATED, Concept, Knowledge, Meaning
 from ou3d.language.scheme import Scheme, plain_name
+from ou3d.settings.traits import Expectations
 
 COLOURS = ("black", "blue", "brown", "green", "grey", "orange", "red", "white", "yellow")
 

@@ -35,9 +35,8 @@ def distill(
     """A student of the features files `stages`, which are read only as they are needed."""
     space = common_space(stages)
     settings = _settled(distilling, space, [stage.read("scene/survey", Survey) for stage in stages])
-    crops = Crops(
-        lambda n: stages[n].read("scene", Scene), [stage.summary["voxels"] for stage in stages], settings.crop
-    )
+    sizes = [stage.summary["voxels"] for stage in stages]
+    crops = Crops(lambda n: stages[n].read("scene", Scene), sizes, settings.crop)
 
     @cache
     def refiner(scene_kind: str) -> Refiner:

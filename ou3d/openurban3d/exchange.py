@@ -16,7 +16,7 @@ from ou3d.core.fingerprint import fingerprint
 from ou3d.core.hub import Space
 from ou3d.core.progress import track
 from ou3d.core.vectors import normalised
-from ou3d.features.regions import renumber, smallest_on_top
+from ou3d.features.regions import region_weights, renumber, smallest_on_top
 from ou3d.files.atomic import atomic
 from ou3d.files.layouts import Masks, View
 from ou3d.files.provenance import digest
@@ -109,8 +109,6 @@ def _labels(path: Path, arrays: dict[str, np.ndarray], shape: tuple[int, ...]) -
 
 
 def _with_features(path: Path, view: View, labels: np.ndarray, arrays: dict, masker: "Masker") -> Masks:
-    from ou3d.features.masks import region_weights
-
     (region, kept), features, encoder = renumber(labels), arrays["features"], masker.encoder
     count = len(arrays["masks"]) if "masks" in arrays else max(labels.max() + 1, *features.shape[:1], 0)
     if features.shape != (count, encoder.width):

@@ -17,7 +17,7 @@ from ou3d.files.clouds.nuscenes import root_of, versions
 from ou3d.files.provenance import digest
 from ou3d.photos import colmap, nuscenes, scannet
 from ou3d.photos.photo import Photo
-from ou3d.settings.photos import Picking
+from ou3d.settings import Picking
 
 log = logging.getLogger(__name__)
 

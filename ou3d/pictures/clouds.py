@@ -15,8 +15,7 @@ from ou3d.pictures.canvas import Canvas
 from ou3d.pictures.sample import Sample
 from ou3d.pictures.sheet import Key, Panel, class_keys, sheet
 from ou3d.settings import Reading
-from ou3d.settings.delivery import Framing, Showing
-from ou3d.settings.scoring import Matching
+from ou3d.settings.delivery import Framing, Matching, Showing
 
 UNSCORED, RIGHT, WRONG = np.array([(150, 160, 178), (228, 228, 222), (215, 25, 95)], np.uint8)
 PHOTO_RELIEF = 0.35  # real colours bring their own shadows

@@ -1,27 +1,29 @@
 """A picture for each kind of stage file."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from PIL import Image, ImageDraw
 
 from ou3d.files.clouds import Labels
 from ou3d.files.layouts import Camera, Features, Hits, Masks, Scene, View
+from ou3d.files.layouts.langtail import Bank, Prototypes
 from ou3d.files.layouts.tiles import Tile
 from ou3d.files.stage import Stage
 from ou3d.openurban3d.labeller import Labeller
 from ou3d.openurban3d.query import similarities
 from ou3d.pictures import palette
 from ou3d.pictures.canvas import PAPER, Canvas
-from ou3d.pictures.charts import draw_bank, draw_prototypes
 from ou3d.pictures.clouds import backdrop
+from ou3d.pictures.palette import class_colours
 from ou3d.pictures.sample import Sample
-from ou3d.pictures.sheet import Key, Panel, sheet
+from ou3d.pictures.sheet import FAINT, INK, Key, Panel, fitted, font_of, sheet
 from ou3d.settings import Wording
 from ou3d.settings.delivery import Framing
 
 MOST_VIEWS, COLUMNS = 24, 4
 DOWNWARD, SLANTING = np.array([(0, 140, 255), (255, 110, 0)], np.uint8)
+MOST_BARS = 40
 
 
 def draw_scene(stage: Stage, framing: Framing) -> Image.Image:
@@ -136,10 +138,8 @@ def label_features(stage: Stage, wording: Wording) -> Sample:
     row = np.zeros(len(scene.xyz), np.int64)
     usable = np.flatnonzero(scene.voxel_of_point >= 0)
     row[scene.voxel_of_point[usable]] = usable
-    labels, counts = (
-        Labels(points.label[row], points.score[row], names),
-        np.bincount(points.label, None, len(names) + 1),
-    )
+    labels = Labels(points.label[row], points.score[row], names)
+    counts = np.bincount(points.label, None, len(names) + 1)
     return Sample(scene.xyz, scene.rgb, not scene.painted, labels, counts, row)
 
 
@@ -147,6 +147,35 @@ def _open_scene(stage: Stage, framing: Framing) -> tuple[Scene, Canvas, Panel]:
     scene = stage.read("scene", Scene)
     canvas = Canvas(scene.xyz, framing)
     return scene, canvas, backdrop(canvas, scene.rgb, not scene.painted, stage.path.name)
+
+
+def draw_bank(stage: Stage, framing: Framing) -> Image.Image:
+    bank = stage.read("bank", Bank)
+    return bar_chart(f"{stage.path.name}: points of each entity", bank.phrases, bank.points, framing.size)
+
+
+def draw_prototypes(stage: Stage, framing: Framing) -> Image.Image:
+    """The first branch's coarsest level: a partition of everything that was clustered."""
+    from ou3d.langtail.predict import class_names
+
+    prototypes = stage.read("prototypes", Prototypes)
+    names = class_names(prototypes, np.arange(len(prototypes.head)))
+    chosen = np.flatnonzero(prototypes.head == np.bincount(prototypes.head).argmin())
+    title = f"{stage.path.name}: superpoints of each coarsest cluster"
+    return bar_chart(title, [names[i] for i in chosen], prototypes.superpoints[chosen], framing.size)
+
+
+def bar_chart(title: str, names: Sequence[str], sizes: np.ndarray, width: int) -> Image.Image:
+    largest = np.argsort(-sizes, kind="stable")[:MOST_BARS]
+    em, colours = max(width // 50, 6), class_colours([names[i] for i in largest])[1:]
+    image, font = Image.new("RGB", (width, max(round(1.5 * em * len(largest)), 1)), PAPER), font_of(em)
+    draw, start = ImageDraw.Draw(image), 0.35 * width
+    for row, (i, colour) in enumerate(zip(largest, colours.tolist(), strict=True)):
+        y, end = 1.5 * em * (row + 0.5), start + 0.5 * width * sizes[i] / max(sizes.max(), 1)
+        draw.text((start - em / 2, y), fitted(names[i], font, start - em), INK, font, "rm")
+        draw.rectangle((start, y - em / 2, end, y + em / 2), tuple(colour))
+        draw.text((end + em / 2, y), f"{sizes[i]:,}", FAINT, font, "lm")
+    return sheet([Panel(title, image)], note=f"The largest {MOST_BARS} of {len(sizes)}" * (len(sizes) > MOST_BARS))
 
 
 DRAWERS = {

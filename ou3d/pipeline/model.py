@@ -20,6 +20,7 @@ from ou3d.openurban3d.extractor import FeatureExtractor
 from ou3d.openurban3d.labeller import Labeller
 from ou3d.pipeline.segmenter import Segmenter
 from ou3d.pipeline.tiled import TiledSegmenter
+from ou3d.pipeline.tiling.cut import manifest_recipe
 from ou3d.pipeline.tiling.sites import Site, needs_tiles
 from ou3d.scenes import SceneSource, prepare_cloud
 from ou3d.settings import Computing, Fusing, Masking, Planning, Preparing, Querying, Reading, settings_from
@@ -33,10 +34,7 @@ class Model:
     """Keeps its models loaded, for any number of clouds and words. Options have the command's names and defaults."""
 
     def __init__(self, **options: Any) -> None:
-        self.extractor, self.preset = (
-            FeatureExtractor(*settings_from(options, *OF_MODEL)),
-            options.get("preset", "best"),
-        )
+        self.extractor = FeatureExtractor(*settings_from(options, *OF_MODEL))
         self.phrases = Phrases(Space.of(self.extractor.masking.model), self.extractor.computing.device)
 
     def segment(
@@ -51,10 +49,10 @@ class Model:
         **options: Any,
     ) -> Labels:
         """A label and a score for each point of a file, or of coordinates [N, 3] with any `rgb` and `intensity`."""
-        if sum(words is not None for words in (classes, find, scheme)) != 1:
+        if [classes is None, find is None, scheme is None].count(False) != 1:
             raise UserError('say what to label with one of classes=["road", "tree"], find="car" or scheme="asprs"')
-        words = find if classes is None else classes
-        phrases = split_phrases(words) if isinstance(words, str) else [] if words is None else list(words)
+        words: Any = find if classes is None else classes
+        phrases = split_phrases(words) if isinstance(words, str) else words
         asked = named_scheme(phrases, find is None) if scheme is None else read_scheme(str(scheme))
         options = {"preset": self.extractor.fusing.preset} | options
         querying, reading, preparing, tiling = settings_from(options, Querying, Reading, Preparing, Tiling)
@@ -72,8 +70,9 @@ class Model:
         segmenter, site = Segmenter(self.extractor, labeller), Site((source.path,), source.reading)
         if not needs_tiles(site, tiling):
             return segmenter(source)
+        cutting = manifest_recipe([site], source.preparing, tiling)
         with TemporaryDirectory(ignore_cleanup_errors=True) as name:
-            return TiledSegmenter(segmenter, site, site.files, source.preparing, tiling, Path(name), Path())(source)
+            return TiledSegmenter(segmenter, site, cutting, site.files, Path(name), Path())(source)
 
 
 def segment(cloud: str | os.PathLike | np.ndarray, classes: Words = None, **options: Any) -> Labels:

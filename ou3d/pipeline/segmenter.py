@@ -1,10 +1,10 @@
 """Clouds in, labels out: the whole chain, for one scene at a time, with the models loaded once."""
 
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from ou3d.core.background import in_background
 from ou3d.core.errors import DamagedFile, UserError
 from ou3d.core.hub import Space
 from ou3d.files.atomic import check_folder
@@ -41,7 +41,7 @@ class Segmenter:
             except DamagedFile as error:
                 if not self.overwrite:
                     raise UserError(f"{error} with --overwrite") from error
-        loading = in_background(lambda: self._load_models(scene_kind([source.path], source.preparing)))
+        loading = ThreadPoolExecutor(1).submit(self._load_models, source)  # preparing leaves a core free
         scene = source.load()
         loading.result()
         features = self.extractor(scene)
@@ -64,8 +64,8 @@ class Segmenter:
         for kept in self.kept(source):
             self._can_reuse(source, kept)
 
-    def _load_models(self, kind: str) -> None:
-        self.labeller.question(Space.of(self.extractor.masking.model), kind)
+    def _load_models(self, source: SceneSource) -> None:
+        self.labeller.question(Space.of(self.extractor.masking.model), scene_kind([source.path], source.preparing))
         _ = self.extractor.masker
 
     def _can_reuse(self, source: SceneSource, kept: Path) -> bool:

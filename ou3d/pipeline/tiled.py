@@ -12,12 +12,10 @@ from ou3d.files.layouts.tiles import Manifest
 from ou3d.files.provenance import digest
 from ou3d.files.stage import Recipe, Stage, create_stage, is_made_by
 from ou3d.pipeline.segmenter import Segmenter
-from ou3d.pipeline.tiling.cut import MANIFEST, cut, is_cut, manifest_recipe, tile_path
+from ou3d.pipeline.tiling.cut import MANIFEST, cut, is_cut, tile_path
 from ou3d.pipeline.tiling.merge import gather, write_tile_labels
 from ou3d.pipeline.tiling.sites import Site
 from ou3d.scenes import SceneSource
-from ou3d.settings import Preparing
-from ou3d.settings.tiling import Tiling
 
 
 class TiledSegmenter:
@@ -28,17 +26,10 @@ class TiledSegmenter:
     """
 
     def __init__(
-        self,
-        segmenter: Segmenter,
-        site: Site,
-        wanted: Collection[Path],
-        preparing: Preparing,
-        tiling: Tiling,
-        scratch: Path,
-        output: Path,
+        self, segmenter: Segmenter, site: Site, cutting: Recipe, wanted: Collection[Path], scratch: Path, output: Path
     ) -> None:
         self.site, self.wanted = site, [path for path in site.files if path in wanted]
-        self.cutting, self.is_cut = manifest_recipe([site], preparing, tiling), False
+        self.cutting, self.is_cut = cutting, False
         # Tasks that share a site want different files, so each has a folder of its own.
         name = digest(self.cutting.fingerprint, [site.files.index(path) for path in self.wanted])[:12]
         run = digest(name, segmenter.question, output.resolve(), [path.name for path in self.wanted])[:12]

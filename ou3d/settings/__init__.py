@@ -147,3 +147,11 @@ class Writing:
     output: Path | None = setting(None, "File to write, or a folder for several inputs.", flags=("-o", "--output"))
     overwrite: bool = setting(False, "Replace an existing output.")
     skip_existing: bool = setting(False, "Keep an existing output that was made from the same inputs and options.")
+
+
+@dataclass(frozen=True)
+class Picking:
+    every: int = setting(1, "Take one photo in this many; 20 suits a video.", min=1)
+    longest_side: int = setting(672, "Shrink larger photos to this many pixels.", min=32, max=8192)
+    depth_images: bool = setting(True, "Test what is hidden against depth images, where there are any.")
+    with_renders: bool = setting(False, "Also render the cloud, for what no photo sees.")

@@ -1,9 +1,13 @@
-"""Settings of pictures, the viewer and exports."""
+"""Settings of scores, pictures, the viewer and exports."""
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 from ou3d.settings import setting
+
+Protocol = Literal["name", "hungarian", "majority"]
+Halves = Literal["sides", "chessboard"]
 
 
 @dataclass(frozen=True)
@@ -47,3 +51,18 @@ class Exporting:
     min_area: float = setting(1.5, "Leave out objects that cover fewer m².", min=0)
     split: bool = setting(True, "Part touching things, such as cars or crowns, at the dip or the waist between them.")
     scheme: str | None = setting(None, "A TOML or built-in scheme to take the colours from.")
+
+
+@dataclass(frozen=True)
+class Matching:
+    match: Protocol | None = setting(
+        None,
+        "Pair classes by name, one-to-one for the most points right, or each with its commonest true class, which "
+        'flatters (by default name, or hungarian for classes called like "cluster 7").',
+    )
+    pairs: str | None = setting(None, 'Predicted=true classes, as in "lawn=ground".', flags=("--map",))
+    halves: Halves | None = setting(
+        None,
+        "Score each half of every cloud with a match fitted on the other halves: its two sides, or the two colours "
+        "of an 8 by 8 board.",
+    )

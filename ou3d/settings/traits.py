@@ -1,6 +1,10 @@
 """The traits of a grain: what `prepare` measures, and what a concept or a scheme may expect a range of."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+from ou3d.core.errors import UserError
+
+Expectations = dict[str, tuple[float, float]]  # the usual range of some traits
 
 
 class Trait(NamedTuple):
@@ -19,3 +23,12 @@ TRAITS = {
     "intensity": Trait(0.25, 4),
     "green": Trait(0.04, 2),
 }
+
+
+def parse_expectations(entry: dict[str, Any], where: str) -> Expectations:
+    ranges = {trait: entry[trait] for trait in TRAITS if trait in entry}
+    for trait, usual in ranges.items():
+        numbers = isinstance(usual, list) and len(usual) == 2 and all(type(end) in (int, float) for end in usual)
+        if not (numbers and usual[0] <= usual[1]):
+            raise UserError(f"{where}: {trait} is {usual!r}; give its usual range as [low, high], with inf for no end")
+    return {trait: (float(low), float(high)) for trait, (low, high) in ranges.items()}

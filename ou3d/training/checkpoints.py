@@ -9,9 +9,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
-import numpy as np
 from torch.optim import Optimizer
 
 from ou3d.core.errors import UserError
@@ -27,15 +26,8 @@ log = logging.getLogger(__name__)
 SAVE_SIGNALS = [signal.SIGUSR1] if hasattr(signal, "SIGUSR1") else []  # Windows has none
 
 
-class Remembering(Protocol):
-    memory: dict[str, np.ndarray]
-
-    def state_dict(self) -> dict[str, Any]: ...
-    def load_state_dict(self, state: dict[str, Any], /) -> object: ...
-
-
 class Checkpoints:
-    """The checkpoint of the run that writes `output`: student.checkpoint.h5 for student.h5."""
+    """student.checkpoint.h5 for the run that writes student.h5. Of an objective it keeps the state and `memory`."""
 
     def __init__(self, output: Path, recipe: Recipe, resuming: Resuming, overwrite: bool = False) -> None:
         self.path, self.recipe = output.with_suffix(".checkpoint.h5"), replace(recipe, kind="checkpoint")
@@ -66,7 +58,7 @@ class Checkpoints:
             for number, handler in before.items():
                 signal.signal(number, handler)
 
-    def save(self, step: int, batch: int, student: Student, objective: Remembering, optimiser: Optimizer) -> None:
+    def save(self, step: int, batch: int, student: Student, objective: Any, optimiser: Optimizer) -> None:
         if team.rank() == 0:
             moments = optimiser.state_dict()["state"]
             flat = {f"{number}.{name}": value for number, state in moments.items() for name, value in state.items()}
@@ -78,7 +70,7 @@ class Checkpoints:
             log.info(f"saved step {step} in {self.path}")
         self.next_time = time.monotonic() + self.interval
 
-    def restore(self, batch: int, student: Student, objective: Remembering, optimiser: Optimizer) -> int:
+    def restore(self, batch: int, student: Student, objective: Any, optimiser: Optimizer) -> int:
         """Load the checkpoint, if the run resumes from one, and give the number of steps done."""
         if not self.resumed:
             return 0

@@ -10,6 +10,7 @@ import logging
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -19,9 +20,12 @@ from websockets.exceptions import ConnectionClosed
 
 from ou3d.core.errors import UserError, first_line
 from ou3d.settings.delivery import Serving
-from ou3d.viewer.camera import FIELD_OF_VIEW, Frame
 from ou3d.viewer.server import PrivateServer
 from ou3d.viewer.session import Session
+
+FIELD_OF_VIEW = 0.8  # radians, from top to bottom
+MARGIN = 1.08
+RIGHT, UP, BACK = np.array([[1, 0, 0], [0, 0.8, 0.6], [0, -0.6, 0.8]])  # looking down, and north
 
 log = logging.getLogger(__name__)
 
@@ -32,6 +36,21 @@ ACTIONS: dict[str, Callable[..., None]] = {
     "show": Session.show,
     "save": Session.save,
 }
+
+
+class Frame:
+    """The box around a cloud, without its far strays."""
+
+    def __init__(self, xyz: np.ndarray) -> None:
+        low, high = np.percentile(xyz[:: len(xyz) // 50_000 + 1], [1, 99], axis=0)
+        self.centre, self.size = (low + high) / 2, max(float(np.linalg.norm(high - low)), 1.0)
+        self._corners = np.array(list(product(*zip(low, high, strict=True)))) - self.centre
+
+    def position(self, aspect: float) -> np.ndarray:
+        """The nearest place from which the box fits a window that is `aspect` times as wide as it is high."""
+        reach = np.maximum(np.abs(self._corners @ RIGHT) / aspect, np.abs(self._corners @ UP))
+        distance = (self._corners @ BACK + MARGIN * reach / np.tan(FIELD_OF_VIEW / 2)).max()
+        return self.centre + max(distance, 1.0) * BACK
 
 
 class Page:

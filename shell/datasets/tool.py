@@ -17,7 +17,6 @@ from ou3d.evaluation import submissions
 from ou3d.evaluation.pairs import pair_with_truth
 from ou3d.files.clouds import write_cloud
 from ou3d.files.clouds.fields import RGB, XYZ, stacked
-from ou3d.files.clouds.model import AS_DECLARED
 from ou3d.files.clouds.nuscenes import versions
 from ou3d.files.clouds.sources import open_source
 from ou3d.language.scheme import read_scheme
@@ -35,7 +34,7 @@ def rooms(data: Path, out: Path) -> None:
     out.mkdir(parents=True, exist_ok=True)
     for room in track(found, "rooms", len(found)):
         if not (target := out / f"{room.parent.name}_{room.name}.ply").exists():
-            source = open_source(room, AS_DECLARED)
+            source = open_source(room)
             table = next(source.tables(source.count))
             write_cloud(target, stacked(table, XYZ), stacked(table, RGB), table["class"])
         print(target)

@@ -13,7 +13,11 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from ou3d.core.hub import Space
+from ou3d.encoders.phrases import Phrases
 from ou3d.files.clouds import read_cloud, read_labels, write_cloud
+from ou3d.files.layouts import Hits, Masks, Scene
+from ou3d.files.stage import Stage
 
 WORDS = ("--classes", "road,grass,tree,building,car,water")
 
@@ -65,7 +69,16 @@ def test_the_papers_recipe_runs_from_poses(ou3d, town_file, tmp_path):
     assert json.loads(ou3d("info", printed.strip(), "--json", cwd=tmp_path))["views"] == 4
     for stage in (["masks"], ["backproject"], ["fuse", *paper], ["query", *paper, *WORDS]):
         printed = ou3d(*stage, "-", stdin=printed, cwd=tmp_path)
-    assert read_labels(tmp_path / printed.strip()).label.all()
+    # Eqs. 15 and 18 written out: the mean over views of each voxel's regions, then the phrase closest to it.
+    hits = Stage(tmp_path / "town.hits.h5")
+    scene, vectors = hits.read("scene", Scene), Phrases(hits.read("space", Space))(WORDS[1].split(","))
+    sums = np.zeros((len(scene.xyz), len(vectors)))
+    for masks, seen in zip(hits.each("masks", Masks), hits.each("hits", Hits), strict=True):
+        sums[seen.voxel] += (masks.features @ vectors.T)[seen.region]
+    sums, label = sums[scene.voxel_of_point], read_labels(tmp_path / printed.strip()).label
+    visible = sums.any(axis=1)
+    assert label.all() and visible.mean() > 0.5 and len(set(label)) > 1
+    assert (label == sums.argmax(axis=1) + 1)[visible].mean() > 0.999
 
 
 def test_features_outlive_their_parents_and_follow_a_moved_cloud(ou3d, chain, town_file, tmp_path):

@@ -29,6 +29,7 @@ def test_the_python_page():
     names = {}
     exec(blocks("python.md", "python"), names)
     assert set(names["labels"].label) == {1, 2, 3}
+    assert (names["found"].label == names["labels"].label).all() and names["cars"].label.any()
     assert names["per_point"].shape == (len(names["xyz"]), 2)
 
 

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from ou3d.commands.process import tune_process
+from ou3d.commands.app import tune_process
 from ou3d.core import cpus
 
 

@@ -25,14 +25,16 @@ def recoded(codes, table):
 
 
 def sensaturban(root):
-    """Returns the test block's true classes, which its file lacks."""
+    """Returns each block's true classes, which the test block's file lacks."""
+    truth = []
     for seed, block in enumerate(["train/birmingham_block_1", "test/cambridge_block_15"]):
         xyz, rgb, codes = generate_town(40, seed)
         classes = recoded(codes, {GROUND: 0, TREE: 1, HOUSE: 2, ROAD: 7, CAR: 9, WATER: 12})
         labelled = block.startswith("train")
         fields, columns = VERTEX + [("class", "u1")] * labelled, [*xyz.T, *rgb.T] + [classes] * labelled
         write_ply(root / f"data_release/{block}.ply", fields, columns)
-    return classes
+        truth.append(classes)
+    return truth
 
 
 def write_mesh(path, vertices, triangles, labels, texture):
@@ -61,6 +63,7 @@ def sum_tile(path):
     labels[:40] = -1
     texels = np.stack(np.meshgrid(np.arange(0, 40, 0.25), np.arange(40, 0, -0.25)), axis=-1)
     write_mesh(path, np.c_[grid, xyz[nearest(grid)[1], 2]], triangles, labels, rgb[nearest(texels)[1]])
+    return labels
 
 
 def scannet(root):

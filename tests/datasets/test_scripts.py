@@ -10,7 +10,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from ou3d.files.clouds import read_labels
+from ou3d.files.clouds import read_classification, read_labels
+from ou3d.files.clouds.sources import open_source
 from ou3d.language.scheme import read_scheme
 
 from ..photos import room
@@ -56,16 +57,24 @@ def mious(found):
     return [round(report["miou"], 1) for report in found]
 
 
+def miou(said, true):
+    """Worked out from the labelled cloud and the generator's own classes, with none of ou3d's scoring."""
+    return 100 * np.mean([np.sum((said == c) & (true == c)) / np.sum((said == c) | (true == c)) for c in set(true)])
+
+
 def matched_rows(labelled, report, scheme):
     labels, names = read_labels(labelled), read_scheme(scheme).names
     return [names.index(report["matches"][0].get(labels.names[label - 1], names[0])) for label in labels.label]
 
 
 def test_sensaturban(data, out):
-    hidden = miniatures.sensaturban(data)
+    known, hidden = miniatures.sensaturban(data)
     printed = script("sensaturban", data, out)
     plain, tuned = reports(out, "plain", "tuned")
     assert miou_rows(printed) == [[30.7, 39.6, *mious([plain, tuned])]]
+    for name, report in ("plain", plain), ("tuned", tuned):
+        said = read_labels(out / name / "birmingham_block_1.ply").label.astype(int) - 1
+        assert report["miou"] == pytest.approx(miou(said, known)) and report["miou"] > 40
     assert plain["unmatched"] == tuned["unmatched"] == []
     submitted = np.frombuffer(zipfile.ZipFile(out / "submission.zip").read("cambridge_block_15.label"), np.uint8)
     assert np.array_equal(submitted, read_labels(out / "test/cambridge_block_15.ply").label - 1)
@@ -73,12 +82,16 @@ def test_sensaturban(data, out):
 
 
 def test_sum(data, out):
-    miniatures.sum_tile(data / "test/Tile_+1984_+2688.ply")
+    faces = miniatures.sum_tile(data / "test/Tile_+1984_+2688.ply")
     printed = script("sum", data, out)
     found = reports(out, "plain", "tuned", "plain-by-area", "tuned-by-area")
     assert miou_rows(printed) == [[75.4, *mious(found)]]
     points, area = (np.sum(report["confusion"]["counts"]) for report in found[1::2])
     assert points / area == pytest.approx(len(read_labels(next(out.glob("tuned/*"))).label) / (area + 20), rel=0.02)
+    samples = next(open_source(next(out.glob("tuned/*"))).tables(10**6))
+    true = faces[samples["face"]]
+    assert found[1]["miou"] == pytest.approx(miou(samples["ou3d_label"][true > 0], true[true > 0]))
+    assert found[1]["miou"] > 40
     assert found[3]["oa"] == pytest.approx(found[1]["oa"], abs=5)
 
 
@@ -92,6 +105,9 @@ def test_scannet(data, out):
         ("majority", 40),
     ]
     assert list(found[0]["classes"]) == ["wall", "floor", "cabinet", "table"]
+    said = matched_rows(out / "majority/scene0011_00_vh_clean_2.ply", found[1], "scannet")
+    true = np.array([1, 0, -1, 2, 6])[room.cloud(0.04, 1)[2]]
+    assert found[1]["miou"] == pytest.approx(miou(np.array(said)[true >= 0], true[true >= 0]))
     assert [file.name for file in (out / "views").iterdir()] == ["scene0000_00_vh_clean_2.views.h5"]
     codes = zipfile.ZipFile(out / "submission-majority.zip").read("scene0707_00.txt").split()
     rows = matched_rows(out / "majority/scene0707_00_vh_clean_2.ply", found[1], "scannet")
@@ -107,6 +123,10 @@ def test_nuscenes(data, out):
     found = reports(out)
     assert miou_rows(printed) == [[29.0, *mious(found)]]
     assert list(found[0]["classes"]) == ["car", "driveable surface", "manmade"]
+    scan = data / "samples/LIDAR_TOP/scene-0003__LIDAR_TOP.pcd.bin"
+    said = matched_rows(out / "majority/scene-0003__LIDAR_TOP.laz", found[1], "nuscenes")
+    true = np.vectorize({24: 10, 28: 14, 17: 3, 31: -1}.get)(read_classification(scan))
+    assert found[1]["miou"] == pytest.approx(miou(np.array(said)[true >= 0], true[true >= 0]))
     archive = zipfile.ZipFile(out / "submission-hungarian.zip")
     assert archive.namelist() == ["test/submission.json", "lidarseg/test/scene-0077-0_lidarseg.bin"]
     rows = matched_rows(out / "hungarian/scene-0077__LIDAR_TOP.laz", found[0], "nuscenes")
@@ -118,6 +138,9 @@ def test_s3dis(data, out):
         miniatures.s3dis_room(data / f"Area_{area}/office_1", area)
     printed = script("s3dis", data, out, levels="8,4")
     assert miou_rows(printed) == [[59.5, *mious(reports(out / "area-5"))]]
+    (report,), (labelled,) = reports(out / "area-5", "majority"), out.glob("area-5/majority/*.laz")
+    said, true = matched_rows(labelled, report, "s3dis"), read_classification(data / "Area_5/office_1")
+    assert report["miou"] == pytest.approx(miou(np.array(said), true))
     assert (out / "area-5/views.txt").read_text() == f"{out}/views/Area_4_office_1.views.h5\n"
 
 

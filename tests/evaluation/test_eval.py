@@ -8,12 +8,11 @@ from sklearn import metrics as sklearn
 
 from ou3d.core.errors import UserError
 from ou3d.evaluation import scoring
-from ou3d.evaluation.halves import splitter
-from ou3d.evaluation.pairs import Pair, pair_chunks, pair_with_truth
+from ou3d.evaluation.pairs import Pair, pair_chunks, pair_with_truth, splitter
 from ou3d.files.clouds import Labels, write_cloud, write_labelled
 from ou3d.language.scheme import BUILT_IN, read_scheme
 from ou3d.settings import Reading
-from ou3d.settings.scoring import Matching
+from ou3d.settings.delivery import Matching
 
 NAMES, CODES = ("ground", "vegetation", "building"), np.array([2, 5, 6])
 

@@ -1,5 +1,8 @@
 """The real model's features of the generated town, put to many questions."""
 
+from dataclasses import replace
+
+import numpy as np
 import pytest
 
 from ou3d import town as codes
@@ -7,12 +10,16 @@ from ou3d.core.errors import UserError
 from ou3d.core.hub import Space
 from ou3d.encoders.phrases import Phrases
 from ou3d.evidence.question import Question
+from ou3d.evidence.sources import Clues, appearance
+from ou3d.evidence.weights import COLOUR, NO_COLOUR, PHOTOS, Weights, weights_for
 from ou3d.files.layouts import Features, Scene
 from ou3d.files.stage import Stage
 from ou3d.language.knowledge import Knowledge, read_concepts
-from ou3d.language.scheme import parse_scheme, typed_scheme
+from ou3d.language.scheme import Class, Scheme, parse_scheme, typed_scheme
+from ou3d.language.senses import Sense
 from ou3d.openurban3d.query import similarities
 from ou3d.settings import Querying
+from ou3d.settings.profiles import PROFILES
 
 
 @pytest.fixture(scope="module")
@@ -99,3 +106,39 @@ def test_concepts_refer_only_to_one_another(kind):
 def test_text_from_another_encoder_is_refused(stored):
     with pytest.raises(UserError, match="cannot be mixed"):
         Phrases(Space(stored[1].space.model, "other weights"))(["car"])
+
+
+def test_other_weights_can_be_passed_in(stored):
+    scene, features, phrases = stored
+    question = Question(typed_scheme("road,grass,tree,building"), phrases, "aerial", Querying())
+    usual, cooler = question(scene, features), question(scene, features, Weights(temperature=30))
+    assert (usual.label == cooler.label).all() and cooler.score.mean() < usual.score.mean() - 0.05
+    blind = question(scene, features, Weights(renders=0, expectations=0, indirect=0))
+    assert blind.score == pytest.approx(0.25)
+
+
+def test_paint_is_distrusted_only_where_no_photo_sees(stored):
+    scene, features, phrases = stored
+    senses, part = [Sense(1, phrases(["tree"])[0])], scene.superpoints[1]
+
+    def looks(painted, photographed):
+        cloud = replace(scene, painted=painted), replace(features, photographed=photographed)
+        return appearance(Clues(*cloud), senses, weights_for(*cloud))[0, scene.superpoints[0]]
+
+    coloured, painted, mixed = looks(False, None), looks(True, None), looks(True, part % 2 == 0)
+    assert painted == pytest.approx(coloured * NO_COLOUR.renders / COLOUR.renders, rel=1e-5)
+    photographed = coloured * PHOTOS.photos / COLOUR.renders
+    assert mixed == pytest.approx(np.where(part % 2 == 0, photographed, painted), rel=1e-5)
+
+
+def test_a_sense_knows_its_concept(stored):
+    found = Question(typed_scheme("ground,lorry,giraffe"), stored[2], "aerial", Querying()).senses
+    assert [sense.concept and sense.concept.name for sense in found[:3]] == ["ground", "truck", None]
+    assert [(sense.label, sense.indirect) for sense in found[3:] if sense.concept.name == "road"] == [(1, True)]
+
+
+def test_a_profile_words_its_own_phrases(stored, monkeypatch):
+    monkeypatch.setitem(PROFILES, "street", replace(PROFILES["street"], templates=("{} in a street",)))
+    (sense,) = Question(Scheme((Class("car", ("car",)),)), stored[2], "street", Querying(priors=False)).senses
+    assert np.array_equal(sense.vector, stored[2](["car"], "street")[0])
+    assert sense.vector @ stored[2](["car"])[0] < 0.999

@@ -7,7 +7,7 @@ from ou3d.core.hub import Space
 from ou3d.core.vectors import normalised
 from ou3d.features.backproject import backproject
 from ou3d.features.fuse import balanced_sample, fuse
-from ou3d.files.layouts import Hits, Masks
+from ou3d.files.layouts import PHOTO, RENDER, Hits, Masks
 from ou3d.openurban3d.query import similarities
 from ou3d.settings import Fusing, Planning
 from ou3d.views.plan import plan_cameras
@@ -74,3 +74,21 @@ def test_ground_under_a_roof_is_hidden_and_open_ground_is_seen(scene_of, town):
     seen = np.isin(scene.voxel_of_point, backproject(scene, project, view, everything).voxel)
     assert seen[: len(xyz)][code == codes.ROAD].mean() > 0.97
     assert seen[len(xyz) :].mean() < 0.01
+
+
+def test_photos_and_renders_fuse_together(scene):
+    part = scene.superpoints[1]
+
+    def view(source, feature, voxels):
+        masks = Masks(None, np.eye(2, dtype="f2")[[feature]], np.ones(1, "f4"), None, None)
+        return masks, Hits(np.flatnonzero(voxels), np.zeros(voxels.sum(), int), source)
+
+    def fused(*views):
+        return fuse(scene, Space("none", "none"), views, Fusing())
+
+    rendered, photo = view(RENDER, 0, part >= 0), view(PHOTO, 1, part % 2 == 0)
+    both = fused(rendered, photo)
+    assert (both.photographed == (part % 2 == 0)).all()
+    assert (similarities(both, np.eye(2, dtype="f4"))[both.unit_of_voxel].argmax(axis=1) == both.photographed).all()
+    assert fused(rendered).photographed is None
+    assert fused(photo).photographed.all()  # the rest borrow from what it sees

@@ -5,6 +5,7 @@ from ou3d import town as codes
 from ou3d.geometry import traits
 from ou3d.geometry.groups import group_cells
 from ou3d.geometry.shape import fit_planes, measure_shape, nearest_neighbours
+from ou3d.settings.traits import TRAITS
 
 
 def per_point(scene, per_grain):
@@ -82,3 +83,7 @@ def test_a_handful_of_points_is_a_scene(scene_of, count, kind):
     scene = scene_of(np.random.default_rng(count).uniform(0, 3, (count, 3)), kind=kind)
     assert scene.painted
     assert np.isfinite(scene.traits["height"]).all()
+
+
+def test_what_is_measured_is_what_may_be_expected(scene):
+    assert scene.traits.keys() == TRAITS.keys() - {"intensity"}  # which the town lacks

@@ -4,8 +4,7 @@ from scipy.spatial.distance import cdist
 
 from ou3d.core.vectors import normalised
 from ou3d.langtail import spectral
-from ou3d.langtail.kmeans import kmeans
-from ou3d.langtail.spectral import fourier_basis, global_patterns, with_fixed_signs
+from ou3d.langtail.spectral import fourier_basis, global_patterns, kmeans, with_fixed_signs
 
 
 @pytest.fixture(scope="module")
@@ -34,6 +33,18 @@ def test_the_order_of_the_superpoints_does_not_matter(features):
     np.testing.assert_allclose(
         fourier_basis(features[order], 40)[:, :10], fourier_basis(features, 40)[order, :10], atol=1e-3
     )
+
+
+def test_a_pattern_is_the_mean_of_the_eigenvectors_whose_responses_group_together(features):
+    basis, patterns = (
+        fourier_basis(features, spectral.EIGENVECTORS),
+        global_patterns(features, 20, np.random.default_rng(3)),
+    )
+    shares = basis.T @ patterns  # the basis is orthonormal, so these are each pattern's coefficients
+    group, responses = shares.argmax(axis=1), basis.T @ features
+    np.testing.assert_allclose(shares, np.eye(20)[group] / np.bincount(group), atol=1e-4)
+    centres = np.stack([responses[group == each].mean(0) for each in range(20)])
+    assert (cdist(responses, centres).argmin(axis=1) == group).all()
 
 
 def test_patterns_repeat(features):

@@ -13,8 +13,7 @@ from ou3d.files.stage import Stage
 from ou3d.photos.album import album_digest, find_photos
 from ou3d.photos.views import photo_views
 from ou3d.scenes import read_scene
-from ou3d.settings import Preparing, Reading
-from ou3d.settings.photos import Picking
+from ou3d.settings import Picking, Preparing, Reading
 from ou3d.views.projection import Projector
 
 from . import room
@@ -288,3 +287,11 @@ def test_real_photos_match_the_cloud_fused_from_them(real_data):
     for _, view in made:
         voxel, pixel = seen(scene, view)
         assert np.corrcoef(scene.rgb[voxel].ravel(), view.rgb.reshape(-1, 3)[pixel].ravel())[0, 1] > 0.7
+
+
+def test_renders_may_join_the_photos_and_each_view_says_which_it_is(ou3d, tmp_path):
+    room.write_export(tmp_path)
+    write_cloud(tmp_path / "room.laz", *room.cloud(0.05)[:2])
+    ou3d("photos", "room.laz", "--scene", "indoor", "--with-renders", cwd=tmp_path)
+    sources = [view.source for view in Stage(tmp_path / "room.views.h5").each("views", View)]
+    assert sources[:3] == ["photo"] * 3 and set(sources[3:]) == {"render"}

@@ -12,7 +12,7 @@ from ou3d.openurban3d.labeller import Labeller
 from ou3d.settings import Querying, Wording
 from ou3d.settings.delivery import Serving
 from ou3d.viewer import check_serving
-from ou3d.viewer.camera import BACK, FIELD_OF_VIEW, RIGHT, UP, Frame
+from ou3d.viewer.page import BACK, FIELD_OF_VIEW, RIGHT, UP, Frame
 
 
 def test_a_thinned_view_saves_every_point_as_query_would(search, tmp_path):

@@ -5,23 +5,3 @@ from ou3d.files.clouds.model import Cloud, Labels, Reading
 from ou3d.files.clouds.reading import describe, read_chunks, read_classification, read_cloud, read_labels, read_recipe
 from ou3d.files.clouds.sources import CLOUD_SUFFIXES
 from ou3d.files.clouds.writing import OUTPUT_SUFFIXES, check_writable, labelled_suffix, write_cloud, write_labelled
-
-__all__ = [
-    "CLOUD_SUFFIXES",
-    "OUTPUT_SUFFIXES",
-    "Cloud",
-    "Labels",
-    "Reading",
-    "check_writable",
-    "describe",
-    "labelled_suffix",
-    "metre_converter",
-    "read_chunks",
-    "read_classification",
-    "read_cloud",
-    "read_labels",
-    "read_recipe",
-    "to_metres",
-    "write_cloud",
-    "write_labelled",
-]

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ou3d.core.errors import UserError
-from ou3d.files.clouds.model import AS_DECLARED, Cloud, Reading
+from ou3d.files.clouds.model import Cloud, Reading
 from ou3d.files.clouds.units import METRES_PER, Frame
 
 if TYPE_CHECKING:
@@ -26,12 +26,12 @@ REMEDY = "say what they are with --unit (metre, foot, millimetre, ...) or --crs 
 Converter = Callable[[np.ndarray], np.ndarray]
 
 
-def to_metres(cloud: Cloud, reading: Reading = AS_DECLARED) -> np.ndarray:
+def to_metres(cloud: Cloud, reading: Reading = Reading()) -> np.ndarray:
     """float64 [N, 3]: the points in metres with Z up, not recentred."""
     return metre_converter(cloud, reading)(cloud.xyz)
 
 
-def metre_converter(cloud: Cloud, reading: Reading = AS_DECLARED) -> Converter:
+def metre_converter(cloud: Cloud, reading: Reading = Reading()) -> Converter:
     """The conversion of `to_metres`, decided once so that every chunk or tile of a site gets the same one."""
     frame = Frame(cloud.crs, cloud.unit, cloud.vertical_unit, cloud.up)
     frame = frame.overridden(reading.crs, reading.unit, reading.up)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -21,8 +22,6 @@ CHUNK = 1_000_000  # points in memory at a time while streaming
 TEXT_CHUNK = 50_000  # rows take far more memory as strings than as numbers
 
 Table = dict[str, np.ndarray]  # one [N] column per field, under the file's own names
-
-AS_DECLARED = Reading()
 
 
 @dataclass
@@ -101,3 +100,6 @@ class Source:
                 yield {name: column[start : start + size] for name, column in table.items()}
 
         return cls(format, count, tuple(table), tables, frame or Frame(), names)
+
+
+Reader = Callable[[Path, Reading], Source]

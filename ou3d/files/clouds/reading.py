@@ -13,7 +13,7 @@ from ou3d.core.errors import UserError
 from ou3d.files.clouds.appearance import Appearance
 from ou3d.files.clouds.colour import to_8_bits
 from ou3d.files.clouds.fields import RGB, XYZ, candidates, roles, stacked
-from ou3d.files.clouds.model import AS_DECLARED, CHUNK, LABEL, LAS_FORMATS, SCORE, Cloud, Labels, Reading, Source, Table
+from ou3d.files.clouds.model import CHUNK, LABEL, LAS_FORMATS, SCORE, Cloud, Labels, Reading, Source, Table
 from ou3d.files.clouds.nuscenes import with_lidarseg
 from ou3d.files.clouds.sources import open_source
 from ou3d.files.clouds.units import Frame
@@ -24,7 +24,7 @@ log = logging.getLogger(__name__)
 CLOUD_ROLES = (*XYZ, *RGB, "intensity", "return_number", "number_of_returns")
 
 
-def read_cloud(path: Path, reading: Reading = AS_DECLARED) -> Cloud:
+def read_cloud(path: Path, reading: Reading = Reading()) -> Cloud:
     return _whole(_open(path, reading), reading)
 
 
@@ -47,7 +47,7 @@ def _whole(source: Source, reading: Reading) -> Cloud:
 
 
 def read_chunks(
-    path: Path, reading: Reading = AS_DECLARED, size: int = CHUNK, appearance: Appearance | None = None
+    path: Path, reading: Reading = Reading(), size: int = CHUNK, appearance: Appearance | None = None
 ) -> Iterator[Cloud]:
     """`read_cloud` in pieces of `size` points. LAS, LAZ, PLY, .bin and .npy files are never held whole."""
     source = _open(path, reading)
@@ -55,7 +55,7 @@ def read_chunks(
         yield _cloud(source, table, reading, judged)
 
 
-def read_appearance(path: Path, reading: Reading = AS_DECLARED) -> Appearance:
+def read_appearance(path: Path, reading: Reading = Reading()) -> Appearance:
     source = open_source(Path(path), reading)
     return Appearance.of(source.tables(CHUNK), source.count)
 
@@ -68,7 +68,7 @@ def read_labels(path: Path) -> Labels:
 
 def label_chunks(path: Path, size: int = CHUNK) -> Iterator[tuple[np.ndarray, Labels]]:
     """Coordinates and labels, `size` points at a time."""
-    source = open_source(Path(path), AS_DECLARED)
+    source = open_source(Path(path))
     role = roles(source.fields)
     if LABEL not in role or SCORE not in role:
         raise UserError(f"{path} has no {LABEL} and {SCORE} fields; give a cloud written by `ou3d segment` or `query`")
@@ -81,16 +81,16 @@ def label_chunks(path: Path, size: int = CHUNK) -> Iterator[tuple[np.ndarray, La
 
 def read_recipe(path: Path) -> str:
     """The digest of the inputs and options that a labelled file was made from; empty for any other cloud."""
-    return open_source(Path(path), AS_DECLARED).recipe
+    return open_source(Path(path)).recipe
 
 
-def read_classification(path: Path, reading: Reading = AS_DECLARED) -> np.ndarray:
+def read_classification(path: Path, reading: Reading = Reading()) -> np.ndarray:
     """int32 [N]: the classes that the file came with. A blank becomes -1."""
     return np.concatenate([codes for _, codes in classification_chunks(path, reading)])
 
 
 def classification_chunks(
-    path: Path, reading: Reading = AS_DECLARED, size: int = CHUNK
+    path: Path, reading: Reading = Reading(), size: int = CHUNK
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Coordinates and `read_classification`, `size` points at a time."""
     source = open_source(Path(path), reading)
@@ -109,7 +109,7 @@ def classification_chunks(
         yield stacked(table, XYZ), np.nan_to_num(table[field], nan=-1).astype(np.int32)
 
 
-def describe(path: Path, reading: Reading = AS_DECLARED) -> dict[str, Any]:
+def describe(path: Path, reading: Reading = Reading()) -> dict[str, Any]:
     """A summary that JSON can hold, from the points themselves: headers are often wrong."""
     source = _open(path, reading)
     role, frame = roles(source.fields), source.frame

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from ou3d.core.errors import UserError, first_line, require_file
 from ou3d.files.clouds.fields import XYZ, roles
-from ou3d.files.clouds.model import Reading, Source, Table
+from ou3d.files.clouds.model import Reader, Reading, Source, Table
 
-READERS = {  # each module has `read(path, reading) -> Source`
+READERS = {  # each module has a Reader called `read`
     "las": (".las", ".laz"),
     "ply": (".ply",),
     "pcd": (".pcd",),
@@ -28,10 +28,11 @@ def reader_name(path: Path) -> str | None:
     return next((name for name, suffixes in READERS.items() if path.suffix.lower() in suffixes), None)
 
 
-def open_source(path: Path, reading: Reading) -> Source:
+def open_source(path: Path, reading: Reading = Reading()) -> Source:
     with _explained(path):
         _check_file(path)
-        source = importlib.import_module(f"{__package__}.{reader_name(path)}").read(path, reading)
+        read: Reader = importlib.import_module(f"{__package__}.{reader_name(path)}").read
+        source = read(path, reading)
     if not source.count:
         raise UserError(f"{path} holds no points; check how it was exported")
     if not roles(source.fields).keys() >= set(XYZ):

@@ -28,11 +28,11 @@ def read(path: Path, reading: Reading) -> Source:
 
     role = roles(table)
     numeric = {list(table).index(role[name]): role[name] for name in NUMERIC_ROLES if name in role}
-    if any(columns[index].dtype == object for index in numeric) or pd.isna(columns[-1]).any():
+    worded = [name for name in numeric.values() if table[name].dtype == object]
+    if worded or pd.isna(columns[-1]).any():
         _check_rows(path, layout, rows, numeric)
-    for name in numeric.values():
-        if table[name].dtype == object:
-            raise UserError(f"the column {name!r} of {path} does not hold numbers; name the columns, {EXAMPLE}")
+    if worded:
+        raise UserError(f"the column {worded[0]!r} of {path} does not hold numbers; name the columns, {EXAMPLE}")
     if promised > len(rows):
         raise UserError(f"{path} promises {promised:,} points but holds {len(rows):,}; copy it again, or fix its count")
 

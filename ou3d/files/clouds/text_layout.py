@@ -73,10 +73,8 @@ class Layout:
 
         # Titles are passed over, but never a line that may be a damaged point.
         def like_a_point(line: str) -> bool:
-            cells = dialect.cells(line)
-            return dialect.numbers_in(line) >= 2 and (
-                header_at > 0 or len(cells) == width or dialect.is_number(cells[0])
-            )
+            cells, numbers = dialect.cells(line), dialect.numbers_in(line)
+            return numbers >= 2 and (header_at > 0 or len(cells) == width or dialect.is_number(cells[0]))
 
         first_row = next(n for n, line in rows.items() if n == first_point or (n > header_at and like_a_point(line)))
         return cls(dialect, above.get(header_at), max(width, len(above.get(header_at, ()))), first_row)

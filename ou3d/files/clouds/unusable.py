@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ou3d.core.errors import UserError, no_usable_point
+from ou3d.core.errors import UserError
 from ou3d.files.clouds.fields import XYZ, roles
 from ou3d.files.clouds.model import LAS_FORMATS, Reading, Source, Table
 from ou3d.files.clouds.units import METRES_PER
@@ -59,7 +59,7 @@ def report(path: Path | str, left_out: Counter[str]) -> None:
 
 def nothing_usable(path: Path | str, left_out: Counter[str]) -> UserError:
     if not left_out:
-        return no_usable_point(path)
+        return UserError(f"{path} has no usable point: all are NaN, withheld or noise; check how it was exported")
     return UserError(f"{path} has no usable point, after leaving out {_described(*left_out.most_common(1)[0])}")
 
 

@@ -12,7 +12,7 @@ from ou3d.core.errors import UserError
 from ou3d.files.atomic import atomic, check_target
 from ou3d.files.clouds import ply_write
 from ou3d.files.clouds.fields import RGB, XYZ, candidates, plain
-from ou3d.files.clouds.model import AS_DECLARED, LABEL, LAS_FORMATS, SCORE, Labels, Reading, Source, Table, check_code
+from ou3d.files.clouds.model import LABEL, LAS_FORMATS, SCORE, Labels, Reading, Source, Table, check_code
 from ou3d.files.clouds.sources import open_source
 from ou3d.files.clouds.units import Frame, parse_crs
 
@@ -31,10 +31,10 @@ def labelled_suffix(source: Path) -> str:
     return source.suffix if source.suffix.lower() in WRITERS else ".laz"
 
 
-def check_writable(source: Path, target: Path, reading: Reading = AS_DECLARED, codes: Iterable[int] = ()) -> None:
+def check_writable(source: Path, target: Path, reading: Reading = Reading(), codes: Iterable[int] = ()) -> None:
     """Refuse now what `write_labelled` would refuse after the slow work."""
     source, target, codes = Path(source), Path(target), list(codes)
-    _check_target(target, source)
+    check_cloud_target(target, source)
     if codes:
         opened = open_source(source, reading)
         if _stays_las(opened, target):
@@ -47,10 +47,10 @@ def check_writable(source: Path, target: Path, reading: Reading = AS_DECLARED, c
             check_code(code, highest)
 
 
-def write_labelled(source: Path, target: Path, labels: Labels, reading: Reading = AS_DECLARED) -> None:
+def write_labelled(source: Path, target: Path, labels: Labels, reading: Reading = Reading()) -> None:
     """Write every point of `source` to `target`, in order and with all its fields, plus a label and a score."""
     source, target = Path(source), Path(target)
-    _check_target(target, source)
+    check_cloud_target(target, source)
     opened = open_source(source, reading)
     if opened.count != len(labels.label):
         raise UserError(
@@ -81,7 +81,7 @@ def write_cloud(
 ) -> None:
     """Write a new cloud. Without a CRS it still declares itself to be in metres."""
     path = Path(path)
-    _check_target(path)
+    check_cloud_target(path)
     table = dict(zip(XYZ, np.asarray(xyz, np.float64).T, strict=True))
     if rgb is not None:
         table |= dict(zip(RGB, rgb.T, strict=True))
@@ -91,7 +91,7 @@ def write_cloud(
         _convert(Source.of("arrays", table, Frame.of(parse_crs(crs)) if crs else Frame(unit="metre")), partial)
 
 
-def _check_target(target: Path, source: Path | None = None) -> None:
+def check_cloud_target(target: Path, source: Path | None = None) -> None:
     if target.suffix.lower() not in WRITERS:
         raise UserError(f"a cloud cannot be written as {target.name}; end the name in {', '.join(OUTPUT_SUFFIXES)}")
     if target.name.lower().endswith(".copc.laz"):

@@ -59,10 +59,8 @@ def cut(sites: Sequence[Site], recipe: Recipe, folder: Path, wanted: Collection[
     shards = min(recipe.options["shards"] or MOST_TILES, len(fingerprints))
     reading = json.dumps(asdict(sites[0].reading))
     with create_stage(folder / MANIFEST, recipe) as writer:
-        writer.write(
-            "manifest",
-            Manifest(reading, np.array(counts), np.array(fingerprints, "S"), np.array(holds, np.int32), shards),
-        )
+        arrays = np.array(counts), np.array(fingerprints, "S"), np.array(holds, np.int32)
+        writer.write("manifest", Manifest(reading, *arrays, shards))
         writer.summary |= {"points": sum(counts), "tiles": len(fingerprints), "shards": shards}
 
 
