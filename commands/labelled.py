@@ -10,7 +10,6 @@ from ou3d.files.layouts import PointLabels
 from ou3d.files.provenance import CloudLink
 from ou3d.files.stage import Recipe, is_stage
 from ou3d.pipeline.recoding import Recoder
-from ou3d.pipeline.tiling.merge import write_tile_labels
 
 from .jobs import Job, check_cloud, stage_job
 
@@ -25,6 +24,8 @@ def labelled_job(
 ) -> Job:
     """`label` is told where the output goes. A tile's labels go to a stage file for `merge`, marked with `question`."""
     if is_stage(cloud.path):
+        from ou3d.pipeline.tiling.merge import write_tile_labels
+
         if recoder.enabled:
             raise UserError("a tile's labels are not a cloud yet; give --set-classification to `ou3d merge`")
         tile, made = cloud.path, Recipe("labels", cloud, (), {"recipe": recipe})

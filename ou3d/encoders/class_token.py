@@ -41,7 +41,7 @@ class ClassTokenEncoder(VisionEncoder):
         return sums
 
     def _regions(self, tokens: torch.Tensor, touches: torch.Tensor) -> torch.Tensor:
-        """Unit features of the regions that touch the patches marked in `touches` [regions, grid²]."""
+        """Normalised features of the regions that touch the patches marked in `touches` [regions, grid²]."""
         own, features = len(tokens), []
         for some in touches.split(MOST_COPIES):
             bias = tokens.new_zeros(own + len(some), own + len(some))

@@ -13,7 +13,7 @@ BLOCK = 1024
 
 
 def global_patterns(features: np.ndarray, groups: int, random: np.random.Generator) -> np.ndarray:
-    """Eq. 14: V [superpoints, at most `groups`], from unit `features` [superpoints, width]."""
+    """Eq. 14: V [superpoints, at most `groups`], from normalised `features` [superpoints, width]."""
     basis = fourier_basis(features, max(EIGENVECTORS, 2 * groups))
     responses = basis.T @ features  # eq. 13
     return group_mean(kmeans(responses, min(groups, len(responses)), random), basis.T).T

@@ -14,7 +14,7 @@ CUES = 5
 
 
 def describe(scene: Scene, features: Features) -> np.ndarray:
-    """Float32 [parts, width + CUES]: the unit feature of each part, then its cues."""
+    """Float32 [parts, width + CUES]: the normalised feature of each part, then its cues."""
     part = scene.superpoints[PARTS]
     cues = group_mean(part, grain_cues(scene)[scene.superpoints[GRAINS]])
     return np.hstack([normalised(mean_features(part, features)), cues])

@@ -47,8 +47,8 @@ class Scheme:
     exhaustive: bool = True  # every point is one of the classes; otherwise most are none of them
 
     def __post_init__(self) -> None:
-        if not self.classes:
-            raise UserError('no classes were given; name some, as in --classes "ground,vegetation,building"')
+        if not self.classes or not all(isinstance(name, str) and name.strip() for name in self.names):
+            raise UserError('no classes were given, or a blank one; name some, as in --classes "ground,tree"')
         prompts = [prompt for each in self.classes for prompt in each.prompts]
         if len(self.classes) > MOST_CLASSES or len(prompts) > MOST_PROMPTS:
             raise UserError(f"the limits are {MOST_CLASSES} classes and {MOST_PROMPTS} prompts; give fewer")

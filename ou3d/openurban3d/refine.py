@@ -42,7 +42,7 @@ class Refiner:
 
 
 def _pulls(concepts: list[Concept], knowledge: Knowledge) -> np.ndarray:
-    """For each concept, a unit vector that favours its words and those of its broader concepts, and no others.
+    """For each concept, a direction that favours its words and those of its broader concepts, and no others.
 
     Text vectors themselves would not do: that of "grass" is as close to "vegetation" as to "ground".
     """

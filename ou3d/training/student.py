@@ -71,7 +71,7 @@ class Student:
         return self.network(voxel_means(values, rows).to(fastest_dtype(self.device)), grid).float(), rows
 
     def factors(self, narrow: Tensor) -> tuple[Tensor, Tensor]:
-        """A table [rows, width] and a head [width, width of the space] whose product is the unit features."""
+        """A table [rows, width] and a head [width, width of the space] whose product is normalised features."""
         head, bias = self.network.head.weight.T, self.network.head.bias
         if bias is not None:
             narrow, head = torch.nn.functional.pad(narrow, (0, 1), value=1), torch.cat([head, bias[None]])

@@ -12,6 +12,6 @@ def looking(forward: np.ndarray) -> np.ndarray:
 
 
 def heading(azimuth: float, dip: float) -> np.ndarray:
-    """Unit vector `azimuth` degrees anticlockwise from east and `dip` degrees below the horizon."""
+    """The direction `azimuth` degrees anticlockwise from east and `dip` degrees below the horizon."""
     azimuth, dip = np.radians([azimuth, dip])
     return np.array([np.cos(dip) * np.cos(azimuth), np.cos(dip) * np.sin(azimuth), -np.sin(dip)])

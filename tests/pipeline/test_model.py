@@ -61,3 +61,9 @@ def test_arrays_are_read_as_a_file_would_be_and_models_stay_loaded(model, town, 
 def test_mistakes_are_named(model, cloud, options, message):
     with pytest.raises(UserError, match=message):
         model.segment(cloud, CLASSES, **options)
+
+
+@pytest.mark.parametrize("classes", [[], ["car", " "], [1, 2]])
+def test_classes_are_words(model, classes):
+    with pytest.raises(UserError, match="no classes"):
+        model.segment(np.ones((5, 3)), classes)

@@ -84,7 +84,7 @@ class Masks:
     """The regions of one view, and a feature for each."""
 
     region: np.ndarray  # int32 [height, width]; -1 for none
-    features: np.ndarray  # float16 [regions, width of the space], unit length
+    features: np.ndarray  # float16 [regions, width of the space], normalised
     weight: np.ndarray  # float32 [regions]: how far to trust each feature, from its view and its size there
     level: int | None  # which of the scene's superpoints the regions are, if any
     superpoint: np.ndarray | None  # int32 [regions]

@@ -13,7 +13,7 @@ class Bank:
 
     space: Space
     phrases: tuple[str, ...]  # text [entities]
-    vectors: np.ndarray  # float32 [entities, width of the space], unit length
+    vectors: np.ndarray  # float32 [entities, width of the space], normalised
     points: np.ndarray  # int64 [entities]: the size of each one's mask, over all clouds
 
 
@@ -29,7 +29,7 @@ class Prototypes:
     """Discovered classes, in order of branch (local, global) and then of level (finest first)."""
 
     space: Space
-    vectors: np.ndarray  # float32 [prototypes, width of the space], unit length
+    vectors: np.ndarray  # float32 [prototypes, width of the space], normalised
     cues: np.ndarray  # float32 [prototypes, 5]: off the ground, height, foliage, roof and deck, times cue_weight
     cue_weight: float  # 0 if geometry took no part
     head: np.ndarray  # int32 [prototypes]: one number for each branch at each level

@@ -23,7 +23,7 @@ from ou3d.settings.tiling import Tiling
 
 TILE_POINTS = 5_000_000  # the most in one scene, margin included
 GAP = 5.0  # metres between the edges of files that still abut
-OVERLAP = 0.4  # of the smaller file's area: more is a repeat survey of the same place
+OVERLAP = 0.4  # of the smaller file's area: more is a repeat scan of the same place
 
 
 @dataclass(frozen=True)
