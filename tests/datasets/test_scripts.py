@@ -138,7 +138,7 @@ def test_s3dis(data, out):
         miniatures.s3dis_room(data / f"Area_{area}/office_1", area)
     printed = script("s3dis", data, out, levels="8,4")
     assert miou_rows(printed) == [[59.5, *mious(reports(out / "area-5"))]]
-    (report,), (labelled,) = reports(out / "area-5", "majority"), out.glob("area-5/majority/*.laz")
+    (report,), (labelled,) = reports(out / "area-5", "majority"), out.glob("area-5/majority/*.ply")
     said, true = matched_rows(labelled, report, "s3dis"), read_classification(data / "Area_5/office_1")
     assert report["miou"] == pytest.approx(miou(np.array(said), true))
     assert (out / "area-5/views.txt").read_text() == f"{out}/views/Area_4_office_1.views.h5\n"

@@ -79,7 +79,7 @@ def test_streaming_from_memory_maps_gives_the_same_file(tmp_path, monkeypatch, s
     for name in "label", "score":
         np.save(tmp_path / name, getattr(labels, name))
         setattr(labels, name, np.load(tmp_path / f"{name}.npy", mmap_mode="r"))
-    for module in "las_labelled", "las_new", "ply_write", "survey":
+    for module in "las_labelled", "las_new", "ply_write", "spans":
         monkeypatch.setattr(f"ou3d.files.clouds.{module}.CHUNK", 64)
     clouds.write_labelled(source, streamed, labels)
     assert streamed.read_bytes() == whole.read_bytes()
