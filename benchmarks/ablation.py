@@ -4,13 +4,15 @@ python benchmarks/ablation.py NAME segment tile.laz ...
 """
 
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from unittest.mock import patch
 
 import numpy as np
 
 from ou3d.commands.main import main
-from ou3d.evidence import question, weights
+from ou3d.evidence import question, sources, weights
 from ou3d.geometry import prepare
 from ou3d.language import knowledge, senses
 from ou3d.settings.profiles import AERIAL, PROFILES
@@ -21,15 +23,25 @@ def as_typed(scheme: senses.Scheme, known: knowledge.Knowledge) -> list[senses.S
     return senses.senses(scheme, known)[: sum(len(each.prompts) for each in scheme.classes)]
 
 
-def grey(shape: object, height: np.ndarray, *rest: np.ndarray) -> np.ndarray:
+def grey(near: object, height: np.ndarray, *rest: np.ndarray) -> np.ndarray:
     return np.repeat(255 * (0 * height + (0.5 if rest[-1] is None else rest[-1]))[:, None], 3, axis=1)
 
 
-def without(weight: str) -> object:
-    return patch.object(question, "weights_for", lambda *cloud: replace(weights.weights_for(*cloud), **{weight: 0}))
+def without(*names: str) -> object:
+    zeros = dict.fromkeys(names, 0)
+    return patch.object(question, "weights_for", lambda *cloud: replace(weights.weights_for(*cloud), **zeros))
+
+
+@contextmanager
+def appearance_alone() -> Iterator[None]:
+    """The shape network does not even say where the views are to be disbelieved."""
+    with without("shape", "expectations"), patch.object(sources, "UNSEEN", ()):
+        yield
 
 
 ABLATIONS = {
+    "shape": appearance_alone(),
+    "appearance": without("renders"),
     "expectations": without("expectations"),
     "concepts": patch.object(question, "senses", as_typed),
     "peers": without("peers"),

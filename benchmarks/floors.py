@@ -49,10 +49,11 @@ def network(student_file: str, scene_file: str, passes: str) -> None:
     from ou3d.training.student import Student, point_inputs
 
     student, scene = Student.read(Path(student_file), torch.device("cpu")), Stage(Path(scene_file)).read("scene", Scene)
+    inputs_of = point_inputs(scene, student.inputs)
     for kind in passes:
         for voxels in np.array_split(np.arange(len(scene.xyz)), len(scene.xyz) // 100_000 + 1):
             with torch.set_grad_enabled(kind == "t"):
-                narrow, _ = student([scene.xyz[voxels]], [point_inputs(scene, voxels, student.inputs)])
+                narrow, _ = student([scene.xyz[voxels]], [inputs_of(voxels)])
             if kind == "t":
                 narrow.sum().backward()
 

@@ -51,11 +51,15 @@ class Question:
         self.space.require(features.space)
         if not self.priors:
             return self._by_cosine(features, weights or Weights())
-        clues, weights = Clues(scene, features), weights or weights_for(scene, features)
+        logits = self.log_odds(Clues(scene, features), weights or weights_for(scene, features))
+        return self._answer(scene.superpoints[GRAINS], logits)
+
+    def log_odds(self, clues: Clues, weights: Weights) -> np.ndarray:
+        """[grains, 1 + classes]: every source, summed and then smoothed."""
         logits = smoothed = self._best(lambda batch: sum(source(clues, batch, weights) for source in SOURCES))
         for _ in range(CONTACT_ROUNDS):  # mean-field inference in a Potts model over touching grains
-            smoothed = logits + weights.contacts * (scene.contacts @ softmax(smoothed))
-        return self._answer(scene.superpoints[GRAINS], smoothed / weights.temperature)
+            smoothed = logits + weights.contacts * (clues.scene.contacts @ softmax(smoothed))
+        return smoothed / weights.temperature
 
     def _by_cosine(self, features: Features, weights: Weights) -> Answer:
         """OpenUrban3D's eq. 18: appearance alone, for each unit of the features."""

@@ -1,6 +1,7 @@
 """The sources of evidence. Each gives weighted log-odds that broadcast to [senses, grains]."""
 
 from collections.abc import Callable, Sequence
+from importlib import import_module
 
 import numpy as np
 
@@ -8,9 +9,10 @@ from ou3d.evidence.weights import Weights
 from ou3d.files.layouts import Features, Scene
 from ou3d.geometry.groups import group_any
 from ou3d.language.senses import Sense
-from ou3d.settings.traits import TRAITS
+from ou3d.settings.traits import SHAPES, TERRAIN, TRAITS
 
 PEER_ROUNDS = 5
+UNSEEN = ("fence", "pole", "pylon", "wire", "low noise", "high noise")  # views show what is behind these
 
 
 class Clues:
@@ -24,6 +26,24 @@ class Clues:
         self.part_of_grain[grain] = part
         self.photographed = False if features.photographed is None else group_any(part, features.photographed)
         self.traits = {name: _scaled(name, scene.trait(name)) for name in TRAITS if name in scene.traits}
+        self.shapes, self.visible = None, np.ones(self.grains, np.float32)
+        if scene.survey.profile.outdoors:
+            roots = scene.shapes or import_module("ou3d.geometry.prepare").shapes_of(scene)  # that imports torch
+            self.shapes = (np.stack([roots[name] for name in SHAPES]) / np.float32(255)) ** 2
+            self.visible -= self.shapes[np.isin(SHAPES, UNSEEN)].sum(0).clip(max=1)
+
+
+def shape(clues: Clues, senses: Sequence[Sense], weights: Weights) -> np.ndarray:
+    """How likely the shape network finds it that each grain has a shape that the sense may have."""
+    if clues.shapes is None:
+        return np.zeros((len(senses), 1), np.float32)
+    fits, layer = np.full((len(senses), len(SHAPES)), weights.unknown, np.float32), np.arange(len(SHAPES)) < TERRAIN
+    for row, sense in zip(fits, senses, strict=True):
+        if sense.concept and sense.concept.shapes:
+            own = np.isin(SHAPES, sense.concept.shapes)
+            # A car that nobody asked for is still sooner any other raised thing than the ground.
+            row += sense.trust * (np.maximum(own, weights.kindred * np.isin(layer, layer[own])) - row)
+    return weights.shape * np.log(fits @ clues.shapes + weights.doubt)
 
 
 def appearance(clues: Clues, senses: Sequence[Sense], weights: Weights) -> np.ndarray:
@@ -36,7 +56,7 @@ def appearance(clues: Clues, senses: Sequence[Sense], weights: Weights) -> np.nd
         cosines = (1 - weights.peers) * own + weights.peers * (clues.scene.peers @ cosines)
     cosines = cosines - np.array([weights.vagueness * sense.vagueness for sense in senses], np.float32)
     sharpness = np.where(clues.photographed, weights.photos, weights.renders).astype(np.float32)
-    return (sharpness * cosines.T)[:, clues.part_of_grain]
+    return (sharpness * cosines.T)[:, clues.part_of_grain] * clues.visible
 
 
 def expectations(clues: Clues, senses: Sequence[Sense], weights: Weights) -> np.ndarray:
@@ -48,17 +68,17 @@ def expectations(clues: Clues, senses: Sequence[Sense], weights: Weights) -> np.
                 (low, high), values = _scaled(name, np.array(usual, np.float32)), clues.traits[name]
                 outside = np.fmax(np.maximum(low - values, values - high), 0)
                 row += TRAITS[name].cap * np.minimum(outside / TRAITS[name].ramp, 1)
-        row *= -weights.expectations * (1.0 if sense.described else sense.trust)
+        row *= -1.0 if sense.described else -weights.expectations * sense.trust
     return misfit
 
 
 def wording(clues: Clues, senses: Sequence[Sense], weights: Weights) -> np.ndarray:
-    """Against senses that nobody asked for by name."""
-    return np.array([[-weights.indirect * sense.indirect] for sense in senses], np.float32)
+    """Against senses that nobody asked for by name, and those that only appearance could bear out."""
+    return -np.array([[weights.indirect * each.indirect + weights.special * each.special] for each in senses], "f4")
 
 
 def _scaled(trait: str, values: np.ndarray) -> np.ndarray:
     return np.log1p(np.maximum(values, -0.5)) if TRAITS[trait].logarithmic else values
 
 
-SOURCES: list[Callable[[Clues, Sequence[Sense], Weights], np.ndarray]] = [appearance, expectations, wording]
+SOURCES: list[Callable[[Clues, Sequence[Sense], Weights], np.ndarray]] = [shape, appearance, expectations, wording]

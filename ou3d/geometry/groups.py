@@ -71,3 +71,16 @@ def connected_groups(count: int, a: np.ndarray, b: np.ndarray) -> np.ndarray:
     """Number the connected components of `count` items, given edges from `a` to `b`."""
     graph = sparse.coo_array((np.ones(len(a), bool), (a, b)), shape=(count, count))
     return sparse.csgraph.connected_components(graph, directed=False)[1]
+
+
+def blocks(cells: np.ndarray, side: int, margin: int) -> list[tuple[np.ndarray, np.ndarray]]:
+    """For each square of `side` cells, the items [N, 2] that are in it, and the others within `margin` cells of it."""
+    squares = {tuple(cells[own[0]] // side): own for own in group_members(group_cells(cells // side))}
+    found = []
+    for (x, y), own in squares.items():
+        around = np.concatenate(
+            [squares.get((x + i, y + j), own[:0]) for i in (-1, 0, 1) for j in (-1, 0, 1) if i or j]
+        )
+        offset = cells[around] - (x * side, y * side)
+        found.append((own, around[((offset >= -margin) & (offset < side + margin)).all(axis=1)]))
+    return found

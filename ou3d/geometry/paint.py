@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ou3d.geometry.shape import Shape
+from ou3d.geometry.neighbourhoods import Neighbourhoods
 from ou3d.geometry.traits import ON_GROUND
 
 SUN = np.array([-0.4, 0.4, 0.82], np.float32)
@@ -11,14 +11,18 @@ LEAVES, TILES, METAL = np.array([[75, 125, 55], [200, 130, 105], [225, 225, 235]
 
 
 def paint(
-    shape: Shape, height: np.ndarray, overshadowed: np.ndarray, foliage: np.ndarray, intensity: np.ndarray | None
+    near: Neighbourhoods,
+    height: np.ndarray,
+    overshadowed: np.ndarray,
+    foliage: np.ndarray,
+    intensity: np.ndarray | None,
 ) -> np.ndarray:
     """Sunlit colours [N, 3] on 0-255. `intensity` is on 0-1; in the near infrared, grass outshines paving."""
     brightness = np.full(len(height), 0.4, np.float32) if intensity is None else intensity
     ground = _mix(ASPHALT * (0.7 + 1.2 * brightness[:, None]), LAWN, (brightness - 0.55) / 0.25)
     solid = _mix(METAL, TILES, height - 2) * (0.65 + 0.5 * brightness[:, None])
     colour = _mix(ground, _mix(solid, LEAVES * (0.8 + 0.6 * brightness[:, None]), foliage), height / ON_GROUND - 0.5)
-    sunlight = 0.45 + 0.65 * np.abs(shape.normal @ SUN)
+    sunlight = 0.45 + 0.65 * np.abs(near.normal @ SUN)
     return np.clip(colour * (sunlight * (1 - 0.35 * np.tanh(overshadowed / 3)))[:, None], 0, 255)
 
 

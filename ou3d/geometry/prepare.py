@@ -2,78 +2,74 @@
 
 import numpy as np
 
-from ou3d.files.layouts import Scene, Survey
-from ou3d.geometry import likeness, traits
-from ou3d.geometry.ground import height_above_ground
-from ou3d.geometry.groups import group_cells, group_max, group_mean
+from ou3d.files.layouts import GRAINS, Scene, Survey
+from ou3d.geometry import likeness
+from ou3d.geometry.groups import group_max, group_mean
+from ou3d.geometry.neighbourhoods import find_neighbourhoods
 from ou3d.geometry.paint import paint
 from ou3d.geometry.points import Points
-from ou3d.geometry.shape import measure_shape
+from ou3d.geometry.recognise import recognise
 from ou3d.geometry.superpoints import grow_superpoints
+from ou3d.geometry.terrain import height_above_floor
+from ou3d.geometry.traits import greenness, highest_nearby
+from ou3d.geometry.voxels import Voxels, voxelise
+from ou3d.settings.traits import SHAPES
 
 SUPERPOINT_SIZES = (0.15, 1.5, 10.0)  # grains, parts and wholes
+SHAPE_OF_TRAIT = {"foliage": "vegetation", "roof": "building", "deck": "bridge"}
 
 
 def prepare(points: Points, survey: Survey, core: tuple[float, float, float, float] | None = None) -> Scene:
-    voxel_of_point, metres, rgb, intensity, echo = _voxelise(points, survey)
-    zoom = survey.profile.zoom
-    xyz, spacing = metres * zoom, survey.voxel * zoom
-    shape = measure_shape(xyz, spacing)
-    accompanied = shape.neighbours[:, 3] != np.arange(len(xyz))
-    height = height_above_ground(xyz, accompanied, max(1.0, 2 * spacing))
-    solid = traits.solid_scatter(shape, height)
-    foliage = traits.foliage(shape, height, echo, solid)
-    roof_height = traits.roof_height(shape, height, foliage, solid)
-    if survey.profile.walls_for_roofs:
-        roof_height = np.maximum(roof_height, traits.wall_height(shape, height))
-    foliage[roof_height > 0] *= 0.3  # walls are thinly and raggedly sampled from the air
-    overshadowed = traits.highest_nearby(xyz, np.maximum(height, 0), 0.7) - height
-    measured = {
-        "height": height / zoom,
-        "foliage": foliage,
-        "slope": np.degrees(np.arccos(np.minimum(shape.normal[:, 2], 1))),
-        "roof": roof_height > 0,
-        "deck": traits.deck(shape, height),
-    }
-    if intensity is not None:
-        dark, bright = survey.intensity_range
-        intensity = np.clip((intensity - dark) / max(bright - dark, 1e-9), 0, 1)
-        measured["intensity"] = np.where(overshadowed > 2, np.nan, intensity)  # leaves above take most of a pulse
-    if rgb is None:
-        rgb = paint(shape, height, overshadowed, foliage, intensity)
+    voxels, voxel_of_point = voxelise(points, survey)
+    zoom, intensity = survey.profile.zoom, voxels.intensity
+    near = find_neighbourhoods(voxels.xyz * zoom, voxels.size * zoom)
+    if survey.profile.outdoors:
+        shapes, height = recognise(voxels, near)
     else:
-        measured["green"] = traits.greenness(rgb)
-        # A low bridge passes for ground. Photographs can still tell, which paint made from geometry cannot.
-        measured["deck"][height < traits.ON_GROUND] = np.nan
+        shapes, height = None, height_above_floor(near.xyz, near.normal, 2 * voxels.size * zoom)
+    traits = {"height": height / zoom, "slope": np.degrees(np.arccos(np.minimum(near.normal[:, 2], 1)))}
+    for trait, shape in SHAPE_OF_TRAIT.items():
+        traits[trait] = 0 * height if shapes is None else shapes[:, SHAPES.index(shape)]
+    overshadowed = highest_nearby(near.xyz, np.maximum(height, 0), 0.7) - height
+    if intensity is not None:
+        traits["intensity"] = np.where(overshadowed > 2, np.nan, intensity)  # leaves above take most of a pulse
+    if (rgb := voxels.rgb) is None:
+        rgb = paint(near, height, overshadowed, traits["foliage"], intensity)
+    else:
+        traits["green"] = greenness(rgb)
 
-    appearance = likeness.appearance(shape, height, foliage, rgb, intensity)
-    superpoints = grow_superpoints(xyz, appearance, shape.neighbours, shape.area, SUPERPOINT_SIZES)
+    appearance = likeness.appearance(near, height, shapes, rgb, intensity)
+    superpoints = grow_superpoints(near.xyz, appearance, near.neighbours, near.area, SUPERPOINT_SIZES)
     grain, part, _ = superpoints
-    measured["top"] = np.maximum(group_max(part, height)[part], roof_height * survey.profile.outdoors) / zoom
-    looks = likeness.looks(part, xyz, appearance)
+    roof = (height + overshadowed) * (traits["roof"] > 0.5)
+    traits["top"] = np.maximum(group_max(part, height)[part], roof) / zoom
+    looks = likeness.looks(part, near.xyz, appearance)
     return Scene(
         survey=survey,
         voxel_of_point=voxel_of_point,
-        xyz=metres,
+        xyz=voxels.xyz,
         rgb=np.round(rgb).astype(np.uint8),
         painted=points.rgb is None,
         superpoints=superpoints,
-        traits={name: np.clip(group_mean(grain, values), -6e4, 6e4).astype("f2") for name, values in measured.items()},
-        contacts=likeness.contacts(grain, shape.neighbours, appearance),
+        traits={name: np.clip(group_mean(grain, values), -6e4, 6e4).astype("f2") for name, values in traits.items()},
+        contacts=likeness.contacts(grain, near.neighbours, appearance),
         looks=looks,
         peers=likeness.peers(looks, np.bincount(part)),
         core=core,
+        shapes=None if shapes is None else _by_grain(shapes, grain),
+        intensity=None if intensity is None else _bytes(intensity),
+        echo=None if voxels.echo is None else _bytes(voxels.echo),
     )
 
 
-def _voxelise(points: Points, survey: Survey) -> tuple:
-    """Each point's voxel, then the voxels' mean position, colour, intensity and echo."""
-    usable = slice(None) if points.usable.all() else points.usable
-    # Whole millimetres sum exactly, so neither the order of the points nor a shift of them shows in the result.
-    millimetres = np.round((points.xyz[usable] - survey.origin) * 1000).astype(np.int64)
-    voxel = group_cells(millimetres // round(survey.voxel * 1000))
-    voxel_of_point = np.full(len(points.xyz), -1, np.int32)
-    voxel_of_point[usable] = voxel
-    xyz = np.round(group_mean(voxel, millimetres) * np.float32(1.024)) / np.float32(1024)  # binary steps compress well
-    attributes = (points.rgb, points.intensity, points.echo)
-    return voxel_of_point, xyz, *(None if part is None else group_mean(voxel, part[usable]) for part in attributes)
+def shapes_of(scene: Scene) -> dict[str, np.ndarray]:
+    """For a scene of release 0.1, which recorded neither shapes nor echoes."""
+    return _by_grain(recognise(Voxels.of(scene))[0], scene.superpoints[GRAINS])
+
+
+def _by_grain(shapes: np.ndarray, grain: np.ndarray) -> dict[str, np.ndarray]:
+    return dict(zip(SHAPES, _bytes(np.sqrt(group_mean(grain, shapes))).T, strict=True))
+
+
+def _bytes(shares: np.ndarray) -> np.ndarray:
+    return np.rint(255 * shares).astype(np.uint8)

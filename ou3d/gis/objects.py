@@ -8,8 +8,8 @@ import shapely
 from rasterio import Affine, features
 from scipy import ndimage
 
-from ou3d.geometry.ground import height_above_ground
 from ou3d.geometry.groups import connected_groups, group_max, group_members
+from ou3d.gis.ground import ground_level
 from ou3d.gis.mosaic import Mosaic, Window, closed
 from ou3d.objects.things import part_things
 from ou3d.settings.delivery import Exporting
@@ -69,8 +69,7 @@ class _Ground:
         lowest = [self._lowest(self._key(cells["at"]), cells["low"]) for cells in blocks]
         self.keys, z = self._lowest(*map(np.concatenate, zip(*lowest, strict=True)))
         side = self.coarser * mosaic.grid.cell
-        xyz = np.column_stack([*((np.stack(np.divmod(self.keys, self.stride)) + 0.5) * side), z]).astype(np.float32)
-        self.level = z - height_above_ground(xyz, np.ones(len(z), bool), side)
+        self.level = ground_level(np.stack(np.divmod(self.keys, self.stride), 1), z, side)
 
     def under(self, at: np.ndarray) -> np.ndarray:
         return self.level[np.searchsorted(self.keys, self._key(at))]

@@ -24,6 +24,7 @@ class Concept:
     kinds: tuple[str, ...]
     within: tuple[str, ...]
     abstract: bool
+    shapes: tuple[str, ...]  # what the shape network may call it
     expectations: Expectations
 
 
@@ -44,13 +45,14 @@ def read_concepts(scene_kind: str) -> list[Concept]:
     file = PROFILES[scene_kind].knowledge
     entries = tomllib.loads((resources.files(__package__) / file).read_text("utf-8"))
 
-    def expectations(name: str) -> Expectations:
-        inherited = expectations(entries[name]["like"]) if "like" in entries[name] else {}
-        return inherited | parse_expectations(entries[name], f"{file}, {name}")
-
     def concept(name: str) -> Concept:
-        words, kinds, within = (tuple(entries[name].get(key, ())) for key in ("words", "kinds", "within"))
-        return Concept(name, words, kinds, within, entries[name].get("abstract", False), expectations(name))
+        entry = entries[name]
+        words, kinds, within, shapes = (tuple(entry.get(key, ())) for key in ("words", "kinds", "within", "shapes"))
+        expectations = parse_expectations(entry, f"{file}, {name}")
+        if "like" in entry:
+            model = concept(entry["like"])
+            shapes, expectations = shapes or model.shapes, model.expectations | expectations
+        return Concept(name, words, kinds, within, entry.get("abstract", False), shapes, expectations)
 
     return [concept(name) for name in entries]
 

@@ -25,6 +25,7 @@ class Sense:
     expectations: Expectations = field(default_factory=dict)  # the concept's, and over them the class's own
     described: bool = False  # the class has expectations of its own, which need no trust
     indirect: bool = False  # the class has it only through a broader concept
+    special: bool = False  # in a forced choice: the phrase is not a common thing, or only some of one
     vagueness: float = 0.0
 
 
@@ -59,6 +60,7 @@ def _of_prompt(prompt: Prompt, scheme: Scheme, knowledge: Knowledge) -> list[Sen
     concept = prompt.meaning.concept if trust else None
     vector, *rivals = knowledge.phrases([prompt.text, *([] if scheme.exhaustive else _recoloured(prompt.text, scheme))])
     sense = Sense(prompt.label, vector, concept, trust, (concept.expectations if concept else {}) | own, bool(own))
+    sense = replace(sense, special=scheme.exhaustive and not own and (prompt.meaning.narrower or trust < 1))
     return [sense, *(replace(sense, label=0, vector=rival) for rival in rivals)]
 
 
@@ -70,7 +72,8 @@ def _of_concept(concept: Concept, claims: dict[str, list[Prompt]], scheme: Schem
         if label := _owner(claims[name], scheme.exhaustive):
             expectations = concept.expectations | scheme.classes[label - 1].expectations
             vector = knowledge.vector((*concept.words, *concept.kinds))
-            return [Sense(label, vector, concept, expectations=expectations, indirect=not claimed)]
+            special = all(prompt.meaning.narrower for prompt in claims[name])
+            return [Sense(label, vector, concept, expectations=expectations, indirect=not claimed, special=special)]
     if scheme.exhaustive or concept.abstract:  # "vehicle" is no alternative to "car"
         return []
     return _background(concept, [prompt.meaning for prompt in claimed], knowledge)

@@ -90,6 +90,14 @@ NETWORKS = PUBLISHED | {
         decoder_depth=1,
         stem=3,
     ),
+    "MinkUNet10M": partial(
+        MinkUNet,
+        depths=(1, 1, 1, 1),
+        widths=(64, 64, 32, 32),
+        encoder_widths=(32, 32, 64, 64, 96),
+        decoder_depth=1,
+        stem=3,
+    ),
 }
 
 

@@ -15,7 +15,10 @@ from ou3d.encoders import family
 from ou3d.encoders.phrases import Phrases
 from ou3d.files.layouts import Features, Scene, Survey
 from ou3d.files.stage import Stage
+from ou3d.geometry.measures import network_voxel
+from ou3d.geometry.recognise import shipped_network
 from ou3d.networks.models import build_network
+from ou3d.networks.shape import ARCHITECTURE, INPUTS
 from ou3d.openurban3d.refine import Refiner
 from ou3d.scenes import common_space
 from ou3d.settings.training import Distilling
@@ -82,8 +85,10 @@ class CosineLoss(Objective):
 
 def _settled(distilling: Distilling, space: Space, surveys: Sequence[Survey]) -> Any:
     """The settings with nothing left open."""
-    voxel = np.median([survey.profile.student_coarsening * survey.voxel for survey in surveys])
-    suited = replace(BEST, voxel=round(float(voxel), 3), crop=surveys[0].profile.student_crop)
+    size, profile = float(np.median([survey.voxel for survey in surveys])), surveys[0].profile
+    suited = replace(BEST, voxel=round(profile.student_coarsening * size, 3), crop=profile.student_crop)
+    if profile.outdoors and distilling.architecture in (None, ARCHITECTURE) and distilling.inputs in (None, "measures"):
+        suited = replace(suited, architecture=ARCHITECTURE, inputs="measures", voxel=round(network_voxel(size), 3))
     given = {name: value for name, value in asdict(distilling).items() if value is not None}
     settled: Any = replace(PAPER if distilling.preset == "paper" else suited, **given)
     settled = replace(settled, batch=distilling.batch or team.even_batch(settled.batch))
@@ -97,6 +102,11 @@ def _new_student(features: Features, space: Space, settings: Any, device: torch.
     mean = normalised(features.vectors(np.arange(0, count, 1 + count // 2000))).mean(0)
     torch.manual_seed(settings.seed)
     network = build_network(settings.architecture, CHANNELS[settings.inputs], len(mean))
+    if (settings.architecture, settings.inputs) == (ARCHITECTURE, "measures"):
+        # It starts as the shape network, which is blind to the channels that come before the measures.
+        state, stem = shipped_network().trunk.state_dict(), "encoder.stem.convolution.kernel"
+        state[stem] = nn.functional.pad(state[stem], (0, 0, network.in_channels - INPUTS, 0))
+        network.load_state_dict(state | {"head.weight": network.head.weight})
     if settings.preset != "paper":
         # An encoder's features differ little from their mean. Starting there leaves only the differences to learn.
         network.head = nn.Linear(network.head.in_features, len(mean))

@@ -9,8 +9,7 @@ class Profile:
     follows_spacing: bool  # the voxel grows to the spacing of sparser points
     narrowest: float  # metres across, under which a cloud is probably a room
     zoom: float  # it is measured as a town this many times its size would be
-    outdoors: bool  # foliage, roofs and decks mean something
-    walls_for_roofs: bool  # tall walls stand for the roofs that cannot be seen
+    outdoors: bool  # the shape network knows such scenes
     sheets: tuple[tuple[float, float, float, float], ...]  # azimuth, dip, multiple of the finest resolution, weight
     eye_level: bool  # it is also seen from where a person could stand
     knowledge: str  # a file in ou3d/language
@@ -25,7 +24,6 @@ AERIAL = Profile(
     narrowest=20,
     zoom=1.0,
     outdoors=True,
-    walls_for_roofs=False,
     sheets=((90, 90, 1, 1.0), (90, 90, 2, 1.0), (90, 90, 4, 1.0), (45, 50, 2, 0.5), (225, 50, 2, 0.5)),
     eye_level=False,
     knowledge="outdoors.toml",
@@ -38,7 +36,6 @@ STREET = replace(
     voxel=0.25,
     follows_spacing=False,
     narrowest=0,
-    walls_for_roofs=True,
     sheets=((90, 90, 1, 1.0), (90, 90, 2, 1.0), (30, 35, 1, 0.5), (150, 35, 1, 0.5), (270, 35, 1, 0.5)),
     student_coarsening=1.5,
     student_crop=30_000,
@@ -48,7 +45,6 @@ INDOOR = replace(
     voxel=0.025,
     zoom=6.0,
     outdoors=False,
-    walls_for_roofs=False,
     sheets=(),
     eye_level=True,
     knowledge="indoors.toml",

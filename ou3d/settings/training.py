@@ -30,13 +30,14 @@ class Distilling:
     """What is left as None follows from the preset and the scenes."""
 
     preset: Preset = preset_setting()
-    architecture: Literal["MinkUNet10S", "MinkUNet18A", "MinkUNet34C", "Res16FPN18"] | None = setting(
-        None, "The 3D network (default MinkUNet10S; paper MinkUNet18A)."
-    )
-    inputs: Literal["occupancy", "colour", "geometry", "all"] | None = setting(
+    architecture: Literal["MinkUNet10S", "MinkUNet10M", "MinkUNet18A", "MinkUNet34C", "Res16FPN18"] | None = setting(
         None,
-        "What the network sees of a voxel: only that it is there, its colour, its measured geometry, or both "
-        "(default all; paper occupancy).",
+        "The 3D network (default MinkUNet10M, the shape network; indoors MinkUNet10S; paper MinkUNet18A).",
+    )
+    inputs: Literal["occupancy", "colour", "geometry", "all", "measures"] | None = setting(
+        None,
+        "What the network sees of a voxel: only that it is there, its colour, its traits, both, or its colour and "
+        "what the shape network sees (default measures; indoors all; paper occupancy).",
     )
     targets: Literal["plain", "refined"] | None = setting(
         None, "Learn the 2D features as they are, or after geometry has refined them (default refined; paper plain)."

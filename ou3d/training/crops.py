@@ -8,7 +8,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from ou3d.files.layouts import Scene
-from ou3d.training.student import point_inputs
+from ou3d.training.student import COLOURED, point_inputs
 
 SCENES_AT_ONCE = 8
 SCENES_KEPT = SCENES_AT_ONCE + 4  # a batch can straddle two groups
@@ -30,6 +30,7 @@ class Crops:
 
     def __init__(self, load: Callable[[int], Scene], sizes: Sequence[int], size: int) -> None:
         self.scene, self.size = lru_cache(SCENES_KEPT)(load), size
+        self._inputs = lru_cache(SCENES_KEPT)(lambda number, inputs: point_inputs(self.scene(number), inputs))
         self.counts = -(-np.array(sizes) // size)
 
     def __len__(self) -> int:
@@ -53,7 +54,7 @@ class Crops:
         turn = Rotation.from_euler("zxy", random.uniform(-1, 1, 3) * (np.pi, TILT, TILT)).as_matrix()
         scale = random.uniform(1 - STRETCH, 1 + STRETCH) * np.array([random.choice([-1, 1]), 1, 1])
         xyz = (scene.xyz[voxels] - centre) @ (turn * scale) + random.uniform(0, SHIFT, 3)
-        values = point_inputs(scene, voxels, inputs)
-        if inputs in ("colour", "all"):
+        values = self._inputs(number, inputs)(voxels)
+        if inputs in COLOURED:
             values[:, 1:4] += COLOUR_JITTER * (random.normal() + random.normal(size=3) / 3)
         return Crop(number, voxels, xyz, values)

@@ -1,6 +1,6 @@
 """A 3D network together with what it sees and what its output means, in memory and in a file."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,23 +13,37 @@ from ou3d.core.hub import Space
 from ou3d.files.layouts import GRAINS, Scene
 from ou3d.files.layouts.network import Weights
 from ou3d.files.stage import Stage, StageWriter
+from ou3d.geometry.measures import STEPS, measure
+from ou3d.geometry.neighbourhoods import find_neighbourhoods
+from ou3d.geometry.recognise import offsets
+from ou3d.geometry.voxels import Voxels
 from ou3d.networks.grid import voxel_means, voxelize
 from ou3d.networks.models import Network, restore_network
+from ou3d.networks.shape import INPUTS
 
-CHANNELS = {"occupancy": 1, "colour": 4, "geometry": 6, "all": 9}
+CHANNELS = {"occupancy": 1, "colour": 4, "geometry": 6, "all": 9, "measures": 4 + INPUTS}
+COLOURED = ("colour", "all", "measures")
 
 
-def point_inputs(scene: Scene, voxels: np.ndarray, inputs: str) -> np.ndarray:
-    """What a network sees of some of a scene's voxels, float32 [voxels, channels], each of the order of 1."""
-    columns = [np.ones(len(voxels))]
-    if inputs in ("colour", "all"):
-        columns += list(scene.rgb[voxels].T / 64 - 2)
-    if inputs in ("geometry", "all"):
-        grain = scene.superpoints[GRAINS, voxels]
-        trait = {name: values[grain].astype(np.float32) for name, values in scene.traits.items()}
-        columns += [np.arcsinh(4 * trait["height"]) / 2, trait["slope"] / 45, trait["foliage"], trait["roof"]]
-        columns.append(np.nan_to_num(trait["deck"]))
-    return np.stack(columns, 1, dtype=np.float32)
+def point_inputs(scene: Scene, inputs: str) -> Callable[[np.ndarray], np.ndarray]:
+    """What a network sees of any of a scene's voxels: float32 [voxels, channels], each of the order of 1."""
+    if inputs == "measures":
+        measures = measure(Voxels.of(scene), find_neighbourhoods(scene.xyz, scene.survey.voxel))
+
+    def of(voxels: np.ndarray) -> np.ndarray:
+        columns = [np.ones(len(voxels))]
+        if inputs in COLOURED:
+            columns += list(scene.rgb[voxels].T / 64 - 2)
+        if inputs == "measures":
+            columns += list(measures[voxels].T / STEPS)
+        if inputs in ("geometry", "all"):
+            grain = scene.superpoints[GRAINS, voxels]
+            trait = {name: values[grain].astype(np.float32) for name, values in scene.traits.items()}
+            columns += [np.arcsinh(4 * trait["height"]) / 2, trait["slope"] / 45, trait["foliage"], trait["roof"]]
+            columns.append(np.nan_to_num(trait["deck"]))
+        return np.stack(columns, 1, dtype=np.float32)
+
+    return of
 
 
 @dataclass(frozen=True)
@@ -65,6 +79,8 @@ class Student:
 
     def __call__(self, xyz: Sequence[np.ndarray], inputs: Sequence[np.ndarray]) -> tuple[Tensor, Tensor]:
         """For a batch of clouds: narrow vectors, float32 [network voxels, width], and the row of each point."""
+        if self.inputs == "measures":
+            inputs = [np.hstack([each, offsets(at / self.voxel)]) for at, each in zip(xyz, inputs, strict=True)]
         points, values = (self.tensor(np.concatenate(part)) for part in (xyz, inputs))
         cloud = torch.repeat_interleave(torch.tensor([len(each) for each in xyz])).to(self.device)
         grid, rows = voxelize(points, self.voxel, cloud)

@@ -45,7 +45,7 @@ def test_threads_may_call_parallel_loops_at_once(tmp_path):
     code = """
 from concurrent.futures import ThreadPoolExecutor
 import numpy as np
-from ou3d.geometry.shape import diffuse
+from ou3d.geometry.neighbourhoods import diffuse
 
 given = np.ones(50_000, np.float32), np.zeros((50_000, 8), np.int32), np.zeros(50_000, np.int32), 100
 print(sum(ThreadPoolExecutor(4).map(lambda _: diffuse(*given).mean(), range(8))))

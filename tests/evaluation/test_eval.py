@@ -71,12 +71,19 @@ def test_map_overrides_names(write):
             score(pair, pairs=wrong)
 
 
-def test_asprs_joins_vegetation_and_leaves_unclassified_and_noise_out(write):
-    report = score(write([2, 11, 3, 4, 5, 0, 1, 7, 18, 200], [1, 1, 2, 2, 2, 3, 3, 3, 3, 3]))
+def test_asprs_joins_vegetation_and_leaves_unclassified_out(write):
+    report = score(write([2, 11, 3, 4, 5, 0, 1, 200], [1, 1, 2, 2, 2, 3, 3, 3]))
     assert report["miou"] == 100
     assert {name: each["points"] for name, each in report["classes"].items()} == {"ground": 2, "vegetation": 3}
     with pytest.raises(UserError, match="--scheme"):
         score(write([1, 1], [1, 2]))
+
+
+def test_asprs_scores_wires_towers_and_noise(write):
+    names = ("wire", "tower", "low noise", "high noise")
+    report = score(write([13, 14, 15, 7, 18], [1, 1, 2, 3, 4], names))
+    assert report["miou"] == 100
+    assert tuple(report["classes"]) == names
 
 
 def test_other_points_are_refused(write):

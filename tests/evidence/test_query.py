@@ -11,7 +11,7 @@ from ou3d.core.hub import Space
 from ou3d.encoders.phrases import Phrases
 from ou3d.evidence.question import Question
 from ou3d.evidence.sources import Clues, appearance
-from ou3d.evidence.weights import COLOUR, NO_COLOUR, PHOTOS, Weights, weights_for
+from ou3d.evidence.weights import Weights, weights_for
 from ou3d.files.layouts import Features, Scene
 from ou3d.files.stage import Stage
 from ou3d.language.knowledge import Knowledge, read_concepts
@@ -20,6 +20,7 @@ from ou3d.language.senses import Sense
 from ou3d.openurban3d.query import similarities
 from ou3d.settings import Querying
 from ou3d.settings.profiles import PROFILES
+from ou3d.settings.traits import SHAPES
 
 
 @pytest.fixture(scope="module")
@@ -103,6 +104,19 @@ def test_concepts_refer_only_to_one_another(kind):
     assert {name for concept in concepts for name in concept.within} <= {concept.name for concept in concepts}
 
 
+def test_every_outdoor_concept_has_shapes_and_every_shape_a_concept():
+    concepts = read_concepts("aerial")
+    assert all(concept.shapes for concept in concepts)
+    assert {name for concept in concepts for name in concept.shapes} == set(SHAPES)
+
+
+def test_a_scene_that_recorded_no_shapes_still_answers(stored):
+    scene, features, phrases = stored
+    question = Question(typed_scheme("ground,tree,building,car"), phrases, "aerial", Querying())
+    released = replace(scene, shapes=None, intensity=None, echo=None)
+    assert (question(released, features).label == question(scene, features).label).mean() > 0.999
+
+
 def test_text_from_another_encoder_is_refused(stored):
     with pytest.raises(UserError, match="cannot be mixed"):
         Phrases(Space(stored[1].space.model, "other weights"))(["car"])
@@ -111,9 +125,12 @@ def test_text_from_another_encoder_is_refused(stored):
 def test_other_weights_can_be_passed_in(stored):
     scene, features, phrases = stored
     question = Question(typed_scheme("road,grass,tree,building"), phrases, "aerial", Querying())
-    usual, cooler = question(scene, features), question(scene, features, Weights(temperature=30))
+    usual, cooler = (
+        question(scene, features),
+        question(scene, features, replace(weights_for(scene, features), temperature=100)),
+    )
     assert (usual.label == cooler.label).all() and cooler.score.mean() < usual.score.mean() - 0.05
-    blind = question(scene, features, Weights(renders=0, expectations=0, indirect=0))
+    blind = question(scene, features, Weights(shape=0, renders=0, expectations=0, indirect=0))
     assert blind.score == pytest.approx(0.25)
 
 
@@ -126,8 +143,10 @@ def test_paint_is_distrusted_only_where_no_photo_sees(stored):
         return appearance(Clues(*cloud), senses, weights_for(*cloud))[0, scene.superpoints[0]]
 
     coloured, painted, mixed = looks(False, None), looks(True, None), looks(True, part % 2 == 0)
-    assert painted == pytest.approx(coloured * NO_COLOUR.renders / COLOUR.renders, rel=1e-5)
-    photographed = coloured * PHOTOS.photos / COLOUR.renders
+    colour, no_colour = (weights_for(replace(scene, painted=painted), features) for painted in (False, True))
+    assert no_colour.renders < no_colour.photos
+    assert painted == pytest.approx(coloured * no_colour.renders / colour.renders, rel=1e-5)
+    photographed = coloured * no_colour.photos / colour.renders
     assert mixed == pytest.approx(np.where(part % 2 == 0, photographed, painted), rel=1e-5)
 
 

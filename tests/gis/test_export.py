@@ -11,6 +11,7 @@ from pyproj import Transformer
 from ou3d.core.errors import UserError
 from ou3d.files.clouds import Labels, read_cloud, read_labels, write_cloud, write_labelled
 from ou3d.gis.export import export, is_current
+from ou3d.gis.ground import ground_level
 from ou3d.gis.inputs import Inputs
 from ou3d.settings import Reading
 from ou3d.settings.delivery import Exporting
@@ -207,3 +208,13 @@ def test_gdal_reads_what_the_command_writes(ou3d, tmp_path):
     info = json.loads(gdal("gdalinfo", "-json", "classes.tif"))
     assert "UTM zone 31N" in info["coordinateSystem"]["wkt"] and info["bands"][0]["colorInterpretation"] == "Palette"
     assert gdal("gdallocationinfo", "-valonly", "-geoloc", "classes.tif", "500035", "4900030") == "3\n"
+
+
+@pytest.mark.parametrize("half_width", [5, 55])
+def test_the_ground_runs_on_under_a_roof_of_any_size(half_width):
+    cells = np.indices((160, 160)).reshape(2, -1).T
+    true = 0.1 * cells[:, 0] + np.sin(cells[:, 1] / 12) / 2
+    roofed = np.abs(cells - 80).max(1) < half_width
+    error = np.abs(ground_level(cells, np.where(roofed, 25, true), 1.0) - true)
+    assert error[~roofed].max() < 0.3
+    assert np.median(error[roofed]) < 1.5

@@ -58,7 +58,7 @@ def test_the_network_sees_what_the_cues_measure(trait, scene):
         np.arange(100),
     )
     assert (grain_cues(changed) != grain_cues(scene)).any()
-    assert (point_inputs(changed, voxels, "all") != point_inputs(scene, voxels, "all")).any()
+    assert (point_inputs(changed, "all")(voxels) != point_inputs(scene, "all")(voxels)).any()
 
 
 def bank_of(path, stage, space, entity):

@@ -106,3 +106,10 @@ def test_any_document_gives_a_scheme_or_one_line():
         except UserError as error:
             outcomes.add(str(error).count("\n"))
     assert outcomes == {0, 1}
+
+
+def test_asprs_keeps_its_label_numbers():
+    first = ("ground", "vegetation", "building", "water", "bridge", "other")
+    classes = read_scheme("asprs").classes
+    assert tuple(each.name for each in classes[:6]) == first
+    assert [each.code for each in classes] == [2, 5, 6, 9, 17, 1, 14, 15, 7, 18]

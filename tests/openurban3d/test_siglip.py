@@ -22,7 +22,7 @@ def test_both_towers_and_the_pooling_agree_with_transformers(town):
     expected = model.text_model(torch.tensor(ids)).pooler_output.numpy()
     assert (normalised(siglip.Text(DEFAULT_MODEL, CPU)(sentences)) * normalised(expected)).sum(1).min() > 0.999
 
-    rgb = np.pad(town[1].reshape(200, 200, 3), ((0, 24), (0, 24), (0, 0)), "reflect")
+    rgb = np.pad(np.resize(town[1], (200, 200, 3)), ((0, 24), (0, 24), (0, 0)), "reflect")
     region = np.add.outer(np.arange(224) // 100, 3 * (np.arange(224) // 150))
     tokens = model.vision_model(torch.from_numpy(rgb).permute(2, 0, 1)[None] / 127.5 - 1).last_hidden_state[0]
     # With a single key, attention is just its value and output projections.

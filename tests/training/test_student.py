@@ -1,4 +1,5 @@
 from dataclasses import replace
+from itertools import permutations
 
 import numpy as np
 import pytest
@@ -18,6 +19,7 @@ from ou3d.language.scheme import typed_scheme
 from ou3d.openurban3d.distill import CosineLoss, distill
 from ou3d.openurban3d.hybrid import Hybrid, blend
 from ou3d.openurban3d.refine import Refiner
+from ou3d.scenes import common_space
 from ou3d.settings import Computing, Querying
 from ou3d.settings.training import Blending, Distilling
 from ou3d.training.crops import Crops
@@ -66,7 +68,7 @@ def test_loss_is_the_mean_cosine_distance_over_the_sample(scene, stage, mixed, d
 
 @torch.no_grad()
 def test_blocks_agree_with_one_pass_over_the_whole_scene(scene, student, solid, dense, monkeypatch):
-    narrow, rows = student([scene.xyz], [point_inputs(scene, np.arange(len(scene.xyz)), student.inputs)])
+    narrow, rows = student([scene.xyz], [point_inputs(scene, student.inputs)(np.arange(len(scene.xyz)))])
     whole = normalised(student.network.head(narrow)[rows].numpy())
     assert solid.table.shape == (len(narrow), 33)
     np.testing.assert_allclose(dense(solid), whole, atol=2e-3)
@@ -117,3 +119,12 @@ def test_refined_features_answer_without_priors(chain, town):
     question = Question(typed_scheme("ground,vegetation,building"), phrases, "aerial", Querying(priors=False))
     labels = question(scene, Refiner(phrases, "aerial")(scene, features)).per_point(scene).label
     assert min(np.mean(labels[town[2] == code] == label) for label, code in enumerate((2, 5, 6), 1)) > 0.85
+
+
+def test_every_pair_of_files_must_share_an_encoder(save, lesson):
+    """The first, as release 0.1 wrote it, matches both of the others."""
+    released, one, other = (save(replace(lesson, space=Space("teacher", "1", each))) for each in (None, "a", "b"))
+    assert common_space([released, one, one]).identity == "1"
+    for stages in permutations([released, one, other]):
+        with pytest.raises(UserError, match="cannot be mixed"):
+            common_space(stages)

@@ -14,17 +14,17 @@ QUERY_BATCH = 250_000
 
 
 @dataclass(frozen=True)
-class Shape:
+class Neighbourhoods:
     xyz: np.ndarray  # float32 [N, 3]
     area: float  # m² that one point stands for
     neighbours: np.ndarray  # int32 [N, NEIGHBOURS]
     normal: np.ndarray  # float32 [N, 3]
-    scatter: np.ndarray  # float32 [N]
+    spread: np.ndarray  # float32 [N, 3]: thickness, width and length, as standard deviations
 
 
-def measure_shape(xyz: np.ndarray, spacing: float) -> Shape:
+def find_neighbourhoods(xyz: np.ndarray, spacing: float) -> Neighbourhoods:
     neighbours = nearest_neighbours(xyz, 8 * spacing)
-    return Shape(xyz, spacing**2, neighbours, *fit_planes(xyz, neighbours))
+    return Neighbourhoods(xyz, spacing**2, neighbours, *fit_planes(xyz, neighbours))
 
 
 def nearest_neighbours(xyz: np.ndarray, reach: float) -> np.ndarray:
@@ -40,8 +40,8 @@ def nearest_neighbours(xyz: np.ndarray, reach: float) -> np.ndarray:
 
 @parallel_jit
 def fit_planes(xyz: np.ndarray, neighbours: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Upward unit normal [N, 3] of each neighbourhood, and its scatter: thickness over width, 0 for a plane."""
-    normal, scatter = np.empty((len(xyz), 3), np.float32), np.empty(len(xyz), np.float32)
+    """Upward unit normal [N, 3] of each neighbourhood, and its spread [N, 3] along its axes, least first."""
+    normal, spread = np.empty((2, len(xyz), 3), np.float32)
     count = neighbours.shape[1] + 1
     for i in prange(len(xyz)):
         sx = sy = sz = xx = xy = xz = yy = yz = zz = 0.0
@@ -51,18 +51,20 @@ def fit_planes(xyz: np.ndarray, neighbours: np.ndarray) -> tuple[np.ndarray, np.
             xx, xy, xz, yy, yz, zz = xx + x * x, xy + x * y, xz + x * z, yy + y * y, yz + y * z, zz + z * z
         xx, xy, xz = xx - sx * sx / count, xy - sx * sy / count, xz - sx * sz / count
         yy, yz, zz = yy - sy * sy / count, yz - sy * sz / count, zz - sz * sz / count
-        normal[i, 0], normal[i, 1], normal[i, 2], scatter[i] = _thinnest_axis(xx, xy, xz, yy, yz, zz)
-    return normal, scatter
+        normal[i, 0], normal[i, 1], normal[i, 2], least, middle = _thinnest_axis(xx, xy, xz, yy, yz, zz)
+        for axis, variance in enumerate((least, middle, xx + yy + zz - least - middle)):
+            spread[i, axis] = np.sqrt(max(variance, 0.0) / count)
+    return normal, spread
 
 
 @jit
 def _thinnest_axis(xx: float, xy: float, xz: float, yy: float, yz: float, zz: float) -> tuple[float, ...]:
-    """Closed-form eigenvector of a symmetric 3 x 3 matrix for its least eigenvalue, and sqrt(least / middle)."""
+    """Closed-form eigenvector of a symmetric 3 x 3 matrix for its least eigenvalue, then the two least."""
     mean = (xx + yy + zz) / 3
     a, b, c = xx - mean, yy - mean, zz - mean
     spread = np.sqrt((a * a + b * b + c * c + 2 * (xy * xy + xz * xz + yz * yz)) / 6)
     if spread < 1e-12:
-        return 0.0, 0.0, 1.0, 1.0
+        return 0.0, 0.0, 1.0, mean, mean
     determinant = a * (b * c - yz * yz) - xy * (xy * c - yz * xz) + xz * (xy * yz - b * xz)
     angle = np.arccos(min(max(determinant / (2 * spread**3), -1.0), 1.0)) / 3
     least = mean + 2 * spread * np.cos(angle + 2 * np.pi / 3)
@@ -76,8 +78,8 @@ def _thinnest_axis(xx: float, xy: float, xz: float, yy: float, yz: float, zz: fl
         x, y, z = b * c - yz * yz, xz * yz - xy * c, xy * yz - b * xz
     length = np.sqrt(x * x + y * y + z * z) * (1.0 if z >= 0 else -1.0)
     if abs(length) < 1e-14:
-        return 0.0, 0.0, 1.0, 1.0
-    return x / length, y / length, z / length, np.sqrt(max(least, 0.0) / max(middle, 1e-12))
+        return 0.0, 0.0, 1.0, least, middle
+    return x / length, y / length, z / length, least, middle
 
 
 @parallel_jit
@@ -93,19 +95,3 @@ def diffuse(values: np.ndarray, neighbours: np.ndarray, layer: np.ndarray, round
             mixed[i] = total / count
         values = mixed
     return values
-
-
-@jit
-def coplanar_pairs(
-    xyz: np.ndarray, normal: np.ndarray, neighbours: np.ndarray, among: np.ndarray, tolerance: float
-) -> tuple[np.ndarray, np.ndarray]:
-    """Pairs of neighbours `among` some points, the second within `tolerance` of the first one's plane."""
-    pairs, count = np.empty((2, among.sum() * NEIGHBOURS // 2), np.int32), 0
-    for i in np.flatnonzero(among):
-        for j in neighbours[i, ::2]:  # half of them join a surface as well as all do
-            offset = 0.0
-            for axis in range(3):
-                offset += normal[i, axis] * (xyz[j, axis] - xyz[i, axis])
-            if among[j] and abs(offset) < tolerance:
-                pairs[0, count], pairs[1, count], count = i, j, count + 1
-    return pairs[0, :count], pairs[1, :count]

@@ -1,0 +1,122 @@
+"""Surveys that are common in life, but rare among small random ones."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from scipy.special import expit
+
+from ou3d.town import districts, land, plants, scanners
+from ou3d.town.plan import CELLS, random_world, settled
+from ou3d.town.rays import Scan, Tracer
+from ou3d.town.surveys import FEWEST_POINTS, delivered
+from ou3d.town.world import Kind, Plot, World
+
+
+def rare_survey(seed: int | list[int]) -> tuple[Scan, str]:
+    """Open water, bare hills or great halls; otherwise as `random_survey`."""
+    random = np.random.default_rng(seed)
+    while True:
+        scan, tracer = (_waters, _waters, _hills, _hills, _hills, _halls)[random.integers(6)](random)
+        if len(scan.xyz) >= FEWEST_POINTS:
+            return delivered(scan, tracer), "aerial"
+
+
+def lake_survey(seed: int | list[int]) -> tuple[Scan, str]:
+    """Lakes among hills, each at a level of its own: water need not be the lowest thing in sight."""
+    world, density = _sized(np.random.default_rng(seed), 0.4, 20, 45_000)
+    world.z += world.spread(1, 10) * world.noise(world.spread(40, 150)) + world.spread(0.01, 0.15) * world.x
+    world.z += world.spread(0.05, 1) * world.noise(world.spread(5, 20)) + world.unevenness
+    world.cover[:] = world.number(land.grass(world))
+    for _ in range(int(world.between(2, 6))):
+        x, y = world.random.uniform(0, world.size, 2)
+        radius = world.size * world.between(0.07, 0.24)
+        inland = np.hypot(world.x - x, world.y - y) - radius * (1 + 0.25 * world.noise(radius))
+        if (inland < 0).any() and not world.wet[inland < 6].any():
+            surface, bank = np.quantile(world.z[inland < 0], 0.15), world.spread(0.08, 0.8) * inland.clip(0)
+            shore = world.z.clip(surface + np.minimum(bank, 0.5 - bank / 3), surface + bank)
+            world.z = np.where(world.wet, world.z, shore)
+            land.fill(world, inland < 0, surface)
+            water = world.surfaces[-1]
+            world.surfaces[-1] = water._replace(answer=water.answer * world.one_of((1, 30)), fuzz=water.fuzz / 2)
+    settled(world, world.one_of((0, 0, 0.3)), districts.TOWN, districts.COUNTRY)
+    scan = scanners.airborne(tracer := Tracer(world), density)
+    sheen = world.spread(0.05, 0.9) * world.random.lognormal(0, world.spread(0.05, 0.6), len(scan.xyz))
+    return delivered(
+        replace(scan, intensity=np.where(scan.kind == Kind.WATER, sheen, scan.intensity)), tracer
+    ), "aerial"
+
+
+def strip_survey(seed: int | list[int]) -> tuple[Scan, str]:
+    """Two flights that disagree in height, so that every surface is double where they overlap."""
+    random = np.random.default_rng(seed)
+    density = 1.5 * 20 ** random.random()
+    world = random_world(np.clip(np.sqrt(45_000 / density), 45, 200), random, random.choice((0.3, 0.8, 1)))
+    tracer, share, offset = Tracer(world), world.between(0.25, 0.75), world.between(0.12, 0.55)
+    first, second = (scanners.airborne(tracer, density * each) for each in (share, 1 - share))
+    second = second[second.xyz[:, 0] > world.between(-0.6, 0.5) * world.size]
+    shift = (*random.normal(0, 0.15, 2), offset * world.one_of((-1, 1)))
+    return delivered(Scan.joined([first, replace(second, xyz=second.xyz + shift)]), tracer), "aerial"
+
+
+def _waters(random: np.random.Generator) -> tuple[Scan, Tracer]:
+    """A sea with islands, or lakes among woods and polders. They answer fully, whether calm or choppy."""
+    world, density = _sized(random, 0.5, 25, 40_000)
+    sea = world.chance(0.45)
+    relief = world.spread(0.3, 12) * world.noise(world.spread(15, 60) + sea * world.size / 4)
+    relief -= np.quantile(relief, world.between(0.6, 0.98) if sea else world.between(0.1, 0.4))
+    bank = world.spread(0.1, 2.5) * (relief * world.spread(1, 10)).clip(0, 1)
+    world.z = bank + relief * world.one_of((0.05, 1)) + world.unevenness + world.spread(0.01, 0.1) * world.noise(3)
+    world.cover[:] = world.number(land.grass(world))
+    land.fill(world, relief < 0, 0)
+    world.surfaces[-1] = world.surfaces[-1]._replace(answer=world.spread(0.8, 30), fuzz=0.002)
+    settled(world, world.one_of((0, 0, 0.3)), districts.TOWN, (districts.forest, districts.field))
+    scan = scanners.airborne(tracer := Tracer(world), density)
+    water = scan.kind == Kind.WATER
+    waves = np.sin(scan.xyz[water, :2] @ random.normal(0, world.spread(0.5, 4), (2, 4))).sum(1)
+    scan.xyz[water, 2] += waves * (world.spread(0.01, 0.07) if sea else world.spread(0.001, 0.02))
+    sheen = world.spread(0.02, 0.2) if world.chance(0.8 if sea else 0.4) else world.between(0.2, 1)
+    even = np.where(water, sheen * random.lognormal(0, world.spread(0.05, 0.6), len(water)), scan.intensity)
+    return replace(scan, intensity=even), tracer
+
+
+def _hills(random: np.random.Generator) -> tuple[Scan, Tracer]:
+    """Thinly scanned slopes, mostly bare or built on, and ribbed with vineyards' terraces, ballast and scree."""
+    world, density = _sized(random, 0.13, 2, 30_000)
+    land.shape_land(world)
+    world.z += world.spread(2, 22) * world.noise(world.spread(45, 130))
+    ribs = np.sin((world.z + world.x * world.spread(0.02, 1)) * 2 * np.pi / world.spread(1.5, 8))
+    rough = world.spread(0.1, 0.9) * ribs + world.spread(0.03, 0.35) * world.noise(world.cell * world.between(1, 3))
+    world.z += rough * expit(4 * world.noise(60) + 1)
+    town = (districts.suburb, districts.suburb, districts.old_town, districts.works)
+    settled(world, world.one_of((0, 0.1, 0.4, 0.8)), town, (_heath, _heath, _heath, _heath, districts.forest))
+    scan = scanners.airborne(tracer := Tracer(world), density)
+    if world.chance(0.6):  # as older instruments recorded it
+        scan = replace(scan, intensity=0 * scan.intensity, echo=scan.echo & False)[~scan.echo]
+    return replace(
+        scan, xyz=scan.xyz + random.normal(0, world.spread(0.02, 0.25), scan.xyz.shape) * (1, 1, 0.3)
+    ), tracer
+
+
+def _halls(random: np.random.Generator) -> tuple[Scan, Tracer]:
+    """Roofs so wide that their middles see no wall."""
+    world, density = _sized(random, 3, 22, 160_000)
+    land.shape_land(world)
+    world.z *= world.between(0.05, 0.4)
+    settled(world, 1, (districts.works,), districts.COUNTRY, 1.8)
+    instrument = world.one_of((scanners.airborne, scanners.photogrammetry))
+    return instrument(tracer := Tracer(world), density), tracer
+
+
+def _heath(world: World, block: Plot, trees: Sequence[plants.Species]) -> None:
+    for _ in range(world.random.poisson(block.length * block.width * world.spread(0.0001, 0.003))):
+        x, y = block.at(world.between(-0.5, 0.5) * block.length, world.between(-0.5, 0.5) * block.width)
+        if not world.look_up(world.taken, x, y):
+            plants.tree(world, x, y, world.one_of(trees))
+
+
+def _sized(random: np.random.Generator, sparsest: float, densest: float, pulses: int) -> tuple[World, float]:
+    """An empty world, and the pulses to the square metre that it is to get."""
+    density = sparsest * (densest / sparsest) ** random.random()
+    size = float(np.clip(np.sqrt(pulses / density), 55, 330))
+    return World(size, size / CELLS, random), density

@@ -1,0 +1,66 @@
+from dataclasses import astuple
+
+import numpy as np
+import pytest
+
+from ou3d import town as codes
+from ou3d.town import generate_town
+from ou3d.town.hierarchy import Hierarchy
+from ou3d.town.surveys import FEWEST_POINTS, random_survey
+from ou3d.town.world import Kind
+
+
+@pytest.fixture(scope="module")
+def scans():
+    return [random_survey(seed)[0] for seed in range(12)]
+
+
+@pytest.mark.parametrize("count", [1, 5, 300])
+def test_the_hierarchy_strikes_what_trying_every_triangle_does(count):
+    random = np.random.default_rng(count)
+    triangles = random.normal(random.uniform(-10, 10, (count, 1, 3)), 2, (count, 3, 3)).astype(np.float32)
+    origins = random.uniform(-12, 12, (300, 3))
+    directions = random.normal(random.choice(triangles, 300).mean(1), 1, (300, 3)) - origins
+    directions[:30] = 0, 0, -1
+    directions /= np.linalg.norm(directions, axis=1, keepdims=True)
+
+    a, b, c = triangles.swapaxes(0, 1)
+    equations = np.stack(np.broadcast_arrays(b - a, c - a, -directions[:, None]), -1)
+    u, v, reach = np.moveaxis(np.linalg.solve(equations, (origins[:, None] - a)[..., None])[..., 0], -1, 0)
+    reach = np.where((u > 0) & (v > 0) & (u + v < 1) & (reach > 0), reach, np.inf)
+    struck = np.isfinite(reach.min(1))
+
+    triangle, distance = Hierarchy(triangles)(origins, directions)
+    assert 0 < struck.mean() < 1
+    assert (triangle == np.where(struck, reach.argmin(1), -1)).all()
+    assert distance[struck] == pytest.approx(reach.min(1)[struck], abs=1e-3)
+
+
+def test_a_seed_gives_one_survey(scans):
+    assert all(map(np.array_equal, astuple(random_survey(1)[0]), astuple(scans[1])))
+    assert len({len(scan.xyz) for scan in scans}) == len(scans)
+
+
+def test_a_few_surveys_have_every_kind(scans):
+    assert set(np.concatenate([scan.kind for scan in scans]).tolist()) == set(Kind)
+    for scan in scans:
+        assert len(scan.xyz) >= FEWEST_POINTS
+        assert all(len(values) == len(scan.xyz) and np.isfinite(values).all() for values in astuple(scan))
+
+
+def test_things_are_numbered_and_the_land_and_noise_are_not(scans):
+    for scan in scans:
+        assert scan.object[np.isin(scan.kind, (Kind.BUILDING, Kind.VEHICLE, Kind.PYLON, Kind.WIRE))].all()
+        assert not scan.object[np.isin(scan.kind, (Kind.WATER, Kind.LOW_NOISE, Kind.HIGH_NOISE))].any()
+    cars = [
+        scan.xyz[scan.object == number]
+        for scan in scans
+        for number in np.unique(scan.object[scan.kind == Kind.VEHICLE])
+    ]
+    assert 2 < np.median([np.ptp(car[:, :2], axis=0).max() for car in cars]) < 6
+
+
+def test_the_sample_town_has_its_classes_at_any_size(town):
+    assert set(town[2]) == {codes.CAR, codes.GROUND, codes.TREE, codes.HOUSE, codes.WATER, codes.ROAD}
+    assert all(map(np.array_equal, generate_town(60), town))
+    assert generate_town(25)[0][:, :2].max(0) == pytest.approx(25, abs=0.3)
