@@ -9,7 +9,8 @@ from ou3d.evidence.weights import Weights
 from ou3d.files.layouts import Features, Scene
 from ou3d.geometry.groups import group_any
 from ou3d.language.senses import Sense
-from ou3d.settings.traits import SHAPES, TERRAIN, TRAITS
+from ou3d.settings.shapes import TERRAIN, known_as
+from ou3d.settings.traits import TRAITS
 
 PEER_ROUNDS = 5
 UNSEEN = ("fence", "pole", "pylon", "wire", "low noise", "high noise")  # views show what is behind these
@@ -26,21 +27,19 @@ class Clues:
         self.part_of_grain[grain] = part
         self.photographed = False if features.photographed is None else group_any(part, features.photographed)
         self.traits = {name: _scaled(name, scene.trait(name)) for name in TRAITS if name in scene.traits}
-        self.shapes, self.visible = None, np.ones(self.grains, np.float32)
-        if scene.survey.profile.outdoors:
-            roots = scene.shapes or import_module("ou3d.geometry.prepare").shapes_of(scene)  # that imports torch
-            self.shapes = (np.stack([roots[name] for name in SHAPES]) / np.float32(255)) ** 2
-            self.visible -= self.shapes[np.isin(SHAPES, UNSEEN)].sum(0).clip(max=1)
+        roots = scene.shapes or import_module("ou3d.geometry.prepare").shapes_of(scene)  # that imports torch
+        names = scene.survey.profile.shapes
+        self.shapes = (np.stack([roots[name] for name in names]) / np.float32(255)) ** 2
+        self.visible = 1 - self.shapes[np.isin(names, UNSEEN)].sum(0).clip(max=1)
 
 
 def shape(clues: Clues, senses: Sequence[Sense], weights: Weights) -> np.ndarray:
     """How likely the shape network finds it that each grain has a shape that the sense may have."""
-    if clues.shapes is None:
-        return np.zeros((len(senses), 1), np.float32)
-    fits, layer = np.full((len(senses), len(SHAPES)), weights.unknown, np.float32), np.arange(len(SHAPES)) < TERRAIN
+    names = clues.scene.survey.profile.shapes
+    fits, layer = np.full((len(senses), len(names)), weights.unknown, np.float32), np.isin(names, TERRAIN)
     for row, sense in zip(fits, senses, strict=True):
         if sense.concept and sense.concept.shapes:
-            own = np.isin(SHAPES, sense.concept.shapes)
+            own = np.isin(names, [known_as(name, names) for name in sense.concept.shapes])
             # A car that nobody asked for is still sooner any other raised thing than the ground.
             row += sense.trust * (np.maximum(own, weights.kindred * np.isin(layer, layer[own])) - row)
     return weights.shape * np.log(fits @ clues.shapes + weights.doubt)

@@ -3,33 +3,36 @@
 import numpy as np
 from scipy import sparse
 from scipy.spatial import cKDTree
-from scipy.special import expit
 
 from ou3d.core.cpus import cpu_count
 from ou3d.geometry.groups import group_mean
 from ou3d.geometry.neighbourhoods import Neighbourhoods, diffuse
-from ou3d.geometry.traits import ON_GROUND
-from ou3d.settings.traits import SHAPES, TERRAIN
+from ou3d.settings.profiles import Profile
 
 PEERS = 32
 PEER_CONTRAST, PEER_REACH = 0.3, 40.0  # differences in appearance, and metres, at which likeness fades
 CONTACT_CONTRAST = 3.0
-# Each shape at its own corner of a 4D cube keeps any two apart, in fewer columns than there are shapes.
-CORNERS = 2 * (np.arange(len(SHAPES))[:, None] >> np.arange(4) & 1).astype(np.float32)
 
 
 def appearance(
-    near: Neighbourhoods, height: np.ndarray, shapes: np.ndarray | None, rgb: np.ndarray, intensity: np.ndarray | None
+    near: Neighbourhoods,
+    height: np.ndarray,
+    shapes: np.ndarray,
+    profile: Profile,
+    rgb: np.ndarray,
+    intensity: np.ndarray | None,
 ) -> np.ndarray:
     """Float32 [N, D], scaled so that a difference of 1 suggests different things. Column 0 is being off the ground."""
-    raised = expit((height - ON_GROUND) / 0.03) if shapes is None else 1 - shapes[:, :TERRAIN].sum(1)
-    solid = raised if shapes is None else raised - shapes[:, SHAPES.index("vegetation")]
+    raised = 1 - shapes[:, : profile.terrain].sum(1)
+    solid = raised - shapes[:, profile.shapes.index("vegetation")]
+    # Each shape at its own corner of a cube keeps any two apart, in fewer columns than there are shapes.
+    corners = np.arange(shapes.shape[1])[:, None] >> np.arange(shapes.shape[1].bit_length()) & 1
     red, green, blue = rgb.T
     reflectance = 0 * height if intensity is None else diffuse(intensity, near.neighbours, raised > 0.5, 1)
     columns = [
         3 * raised,
         np.log1p(np.maximum(height, 0)),
-        *(() if shapes is None else (shapes @ CORNERS).T),
+        *(shapes @ (2 * corners).astype(np.float32)).T,
         *(0.5 * solid * near.normal.T),  # the normals of leaves are noise
         np.sqrt((red + green + blue) / 3) / 2.5,
         (red - green) / 20,

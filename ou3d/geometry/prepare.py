@@ -8,12 +8,11 @@ from ou3d.geometry.groups import group_max, group_mean
 from ou3d.geometry.neighbourhoods import find_neighbourhoods
 from ou3d.geometry.paint import paint
 from ou3d.geometry.points import Points
-from ou3d.geometry.recognise import recognise
+from ou3d.geometry.recognise import Recognition, recognise
 from ou3d.geometry.superpoints import grow_superpoints
-from ou3d.geometry.terrain import height_above_floor
 from ou3d.geometry.traits import greenness, highest_nearby
 from ou3d.geometry.voxels import Voxels, voxelise
-from ou3d.settings.traits import SHAPES
+from ou3d.settings.profiles import Profile
 
 SUPERPOINT_SIZES = (0.15, 1.5, 10.0)  # grains, parts and wholes
 SHAPE_OF_TRAIT = {"foliage": "vegetation", "roof": "building", "deck": "bridge"}
@@ -21,15 +20,13 @@ SHAPE_OF_TRAIT = {"foliage": "vegetation", "roof": "building", "deck": "bridge"}
 
 def prepare(points: Points, survey: Survey, core: tuple[float, float, float, float] | None = None) -> Scene:
     voxels, voxel_of_point = voxelise(points, survey)
-    zoom, intensity = survey.profile.zoom, voxels.intensity
-    near = find_neighbourhoods(voxels.xyz * zoom, voxels.size * zoom)
-    if survey.profile.outdoors:
-        shapes, height = recognise(voxels, near)
-    else:
-        shapes, height = None, height_above_floor(near.xyz, near.normal, 2 * voxels.size * zoom)
+    profile, intensity = survey.profile, voxels.intensity
+    zoom, zoomed = profile.zoom, voxels.zoomed(profile.zoom)
+    near = find_neighbourhoods(zoomed.xyz, zoomed.size)
+    shapes, height, *_ = recognise(zoomed, survey.kind, near)
     traits = {"height": height / zoom, "slope": np.degrees(np.arccos(np.minimum(near.normal[:, 2], 1)))}
     for trait, shape in SHAPE_OF_TRAIT.items():
-        traits[trait] = 0 * height if shapes is None else shapes[:, SHAPES.index(shape)]
+        traits[trait] = shapes[:, profile.shapes.index(shape)] if shape in profile.shapes else 0 * height
     overshadowed = highest_nearby(near.xyz, np.maximum(height, 0), 0.7) - height
     if intensity is not None:
         traits["intensity"] = np.where(overshadowed > 2, np.nan, intensity)  # leaves above take most of a pulse
@@ -38,7 +35,7 @@ def prepare(points: Points, survey: Survey, core: tuple[float, float, float, flo
     else:
         traits["green"] = greenness(rgb)
 
-    appearance = likeness.appearance(near, height, shapes, rgb, intensity)
+    appearance = likeness.appearance(near, height, shapes, profile, rgb, intensity)
     superpoints = grow_superpoints(near.xyz, appearance, near.neighbours, near.area, SUPERPOINT_SIZES)
     grain, part, _ = superpoints
     roof = (height + overshadowed) * (traits["roof"] > 0.5)
@@ -56,7 +53,7 @@ def prepare(points: Points, survey: Survey, core: tuple[float, float, float, flo
         looks=looks,
         peers=likeness.peers(looks, np.bincount(part)),
         core=core,
-        shapes=None if shapes is None else _by_grain(shapes, grain),
+        shapes=_by_grain(shapes, grain, profile),
         intensity=None if intensity is None else _bytes(intensity),
         echo=None if voxels.echo is None else _bytes(voxels.echo),
     )
@@ -64,11 +61,16 @@ def prepare(points: Points, survey: Survey, core: tuple[float, float, float, flo
 
 def shapes_of(scene: Scene) -> dict[str, np.ndarray]:
     """For a scene of release 0.1, which recorded neither shapes nor echoes."""
-    return _by_grain(recognise(Voxels.of(scene))[0], scene.superpoints[GRAINS])
+    return _by_grain(recognise_scene(scene).shapes, scene.superpoints[GRAINS], scene.survey.profile)
 
 
-def _by_grain(shapes: np.ndarray, grain: np.ndarray) -> dict[str, np.ndarray]:
-    return dict(zip(SHAPES, _bytes(np.sqrt(group_mean(grain, shapes))).T, strict=True))
+def recognise_scene(scene: Scene) -> Recognition:
+    """Again, for what a scene does not keep. Lengths are zoomed."""
+    return recognise(Voxels.of(scene).zoomed(scene.survey.profile.zoom), scene.survey.kind)
+
+
+def _by_grain(shapes: np.ndarray, grain: np.ndarray, profile: Profile) -> dict[str, np.ndarray]:
+    return dict(zip(profile.shapes, _bytes(np.sqrt(group_mean(grain, shapes))).T, strict=True))
 
 
 def _bytes(shares: np.ndarray) -> np.ndarray:

@@ -1,9 +1,11 @@
 """What each voxel is, by its shape alone. The network finds the terrain, and the terrain then informs the network."""
 
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from ou3d.core.devices import fastest_dtype
 from ou3d.geometry.groups import blocks
@@ -12,45 +14,70 @@ from ou3d.geometry.neighbourhoods import Neighbourhoods, find_neighbourhoods
 from ou3d.geometry.terrain import height_above_terrain
 from ou3d.geometry.voxels import Voxels
 from ou3d.networks.grid import voxel_means, voxelize
-from ou3d.networks.shape import HIDDEN, ShapeNetwork
-from ou3d.settings.traits import TERRAIN
+from ou3d.networks.shape import HIDDEN, ShapeNetwork, shipped_weights
+from ou3d.settings.profiles import PROFILES
 
 BLOCK, MARGIN = 512, 32  # in the network's voxels
 ROWS = 16_384  # through the heads at once
 
-shipped_network = cache(ShapeNetwork.read)
+
+class Recognition(NamedTuple):
+    """Of each voxel. Lengths are the voxels' own."""
+
+    shapes: np.ndarray  # [V, shapes]: the chance of each
+    height: np.ndarray  # [V], above the terrain
+    centre: np.ndarray  # [V, 2]: where in plan the middle of its object seems to be
+    radius: np.ndarray  # [V]: how far from their middle that object's voxels seem to lie
+    hidden: Tensor  # [V, HIDDEN]: what the network made of it
 
 
-def network_inputs(measures: np.ndarray, places: np.ndarray) -> np.ndarray:
+@cache
+def shipped_network(scene_kind: str) -> ShapeNetwork:
+    return ShapeNetwork.read(shipped_weights(scene_kind))
+
+
+def network_inputs(measures: Tensor, places: Tensor) -> Tensor:
     """Float32 [N, INPUTS], from the measures and `places`, which are counted in the network's voxels."""
-    return np.hstack([measures * np.float32(1 / STEPS), offsets(places)])
+    return torch.cat([measures * (1 / STEPS), offsets(places)], 1)
 
 
-def offsets(places: np.ndarray) -> np.ndarray:
+def offsets(places: Tensor) -> Tensor:
     """Float32 [N, 4]: where each place is in its voxel. The mean of the last tells how thick a voxel's contents are."""
-    within = 3 * (places - np.floor(places)) - 1.5
-    return np.hstack([within, within[:, 2:] ** 2], dtype=np.float32)
+    within = 3 * (places - places.floor()).float() - 1.5
+    return torch.cat([within, within[:, 2:] ** 2], 1)
+
+
+def on_terrain(logits: Tensor, scene_kind: str) -> np.ndarray:
+    return (logits.softmax(1)[:, : PROFILES[scene_kind].terrain].sum(1) > 0.5).cpu().numpy()
 
 
 @torch.no_grad()
 def recognise(
-    voxels: Voxels, near: Neighbourhoods | None = None, network: ShapeNetwork | None = None
-) -> tuple[np.ndarray, np.ndarray]:
-    """The chance [V, SHAPES] of each shape, and the height [V] above the terrain."""
-    measures = measure(voxels, near or find_neighbourhoods(voxels.xyz, voxels.size))
-    network, voxel = network or shipped_network(), network_voxel(voxels.size)
-    places, dtype = voxels.xyz / np.float32(voxel), fastest_dtype(torch.device("cpu"))
-    hidden = torch.empty(len(places), HIDDEN, dtype=dtype)
-    for own, around in blocks(np.floor(places[:, :2]).astype(np.int32), BLOCK, MARGIN):
-        both = np.concatenate([own, around])
-        inputs = torch.from_numpy(network_inputs(measures[both], places[both]))
-        grid, rows = voxelize(torch.from_numpy(places[both]), 1)
+    voxels: Voxels, scene_kind: str, near: Neighbourhoods | None = None, network: ShapeNetwork | None = None
+) -> Recognition:
+    """`voxels` are zoomed as the kind of scene asks."""
+    measures = torch.from_numpy(measure(voxels, near or find_neighbourhoods(voxels.xyz, voxels.size)))
+    network, voxel = network or shipped_network(scene_kind), network_voxel(voxels.size)
+    places, dtype = torch.from_numpy(voxels.xyz / np.float32(voxel)), fastest_dtype(torch.device("cpu"))
+    hidden, votes = torch.empty(len(places), HIDDEN, dtype=dtype), torch.empty(len(places), 3)
+    logits = torch.empty(len(places), network.heads.first.out_features)
+    for own, around in blocks(places[:, :2].floor().int().numpy(), BLOCK, MARGIN):
+        both = torch.from_numpy(np.concatenate([own, around]))
+        inputs = network_inputs(measures[both], places[both])
+        grid, rows = voxelize(places[both], 1)
         context = network.trunk(voxel_means(inputs, rows).to(dtype), grid)
         for start in range(0, len(own), ROWS):
             run = slice(start, min(start + ROWS, len(own)))
-            hidden[own[run]] = network.heads.hidden(context.index_select(0, rows[run]), inputs[run])
-    on_terrain = torch.cat([network.heads.on_terrain(run) > 0 for run in hidden.split(ROWS)]).numpy()
-    height = height_above_terrain(voxels.xyz, on_terrain, CELL * voxel)
-    runs = zip(hidden.split(ROWS), torch.from_numpy(height).split(ROWS), strict=True)
-    shapes = torch.cat([network.heads.shapes(*run).softmax(1) for run in runs]).numpy()
-    return shapes, height_above_terrain(voxels.xyz, on_terrain & (shapes[:, :TERRAIN].sum(1) > 0.5), CELL * voxel)
+            at = both[run]
+            hidden[at], logits[at], votes[at] = network.heads(context.index_select(0, rows[run]), inputs[run])
+    first = on_terrain(logits, scene_kind)
+    height = torch.from_numpy(height_above_terrain(voxels.xyz, first, CELL * voxel))
+    for total, *given in zip(logits.split(ROWS), hidden.split(ROWS), height.split(ROWS), strict=True):
+        total += network.heads.correction(*given)
+    return Recognition(
+        logits.softmax(1).numpy(),
+        height_above_terrain(voxels.xyz, first & on_terrain(logits, scene_kind), CELL * voxel),
+        voxels.xyz[:, :2] + voxel * votes[:, :2].numpy(),
+        voxel * votes[:, 2].clamp(0, 6).expm1().numpy(),
+        hidden,
+    )

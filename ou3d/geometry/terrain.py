@@ -117,12 +117,3 @@ def _fill(z: np.ndarray) -> np.ndarray:
     coarse = _fill(np.nansum(blocks, (1, 3)) / np.where(count, count, np.nan))
     fine = ndimage.zoom(coarse, 2, order=1, mode="nearest", grid_mode=True)
     return np.where(np.isnan(z), fine[: z.shape[0], : z.shape[1]], z)
-
-
-def height_above_floor(xyz: np.ndarray, normal: np.ndarray, cell: float) -> np.ndarray:
-    """Indoors, the terrain is the lowest sizeable layer of level surface."""
-    level = normal[:, 2] > 0.9
-    z = np.sort(xyz[level, 2])
-    thick = np.searchsorted(z, z + cell) - np.arange(len(z))
-    floor = z[np.argmax(thick > 0.15 * thick.max())] + cell if len(z) else xyz[:, 2].min()
-    return height_above_terrain(xyz, level & (np.abs(xyz[:, 2] - floor) < cell), 4 * cell)

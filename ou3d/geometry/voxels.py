@@ -1,6 +1,6 @@
 """Points thinned to one for each voxel."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -25,6 +25,9 @@ class Voxels:
     def of(cls, scene: Scene) -> "Voxels":
         intensity, echo = (None if each is None else each / np.float32(255) for each in (scene.intensity, scene.echo))
         return cls(scene.survey.voxel, scene.xyz, None if scene.painted else scene.rgb, intensity, echo)
+
+    def zoomed(self, zoom: float) -> "Voxels":
+        return replace(self, size=self.size * zoom, xyz=self.xyz * zoom)
 
 
 def voxelise(points: Points, survey: Survey) -> tuple[Voxels, np.ndarray]:

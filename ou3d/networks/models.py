@@ -93,8 +93,8 @@ NETWORKS = PUBLISHED | {
     "MinkUNet10M": partial(
         MinkUNet,
         depths=(1, 1, 1, 1),
-        widths=(64, 64, 32, 32),
-        encoder_widths=(32, 32, 64, 64, 96),
+        widths=(96, 64, 32, 32),
+        encoder_widths=(32, 32, 64, 96, 128),
         decoder_depth=1,
         stem=3,
     ),

@@ -1,4 +1,4 @@
-"""The shape network: a U-Net for context, then two small heads that judge each place with the terrain between them."""
+"""A shape network: a U-Net for context, then two small heads that judge each place with the terrain between them."""
 
 from pathlib import Path
 from typing import Final
@@ -10,9 +10,9 @@ from torch.nn.functional import linear
 
 from ou3d.networks.models import build_network
 
-WEIGHTS = Path(__file__).with_name("shape.safetensors")
 ARCHITECTURE: Final = "MinkUNet10M"
 INPUTS, HIDDEN = 32, 64
+STRIDE = 4.0  # voxels in one unit of a vote
 
 
 class _Linear(nn.Linear):
@@ -26,18 +26,20 @@ class Heads(nn.Module):
     def __init__(self, context: int, shapes: int) -> None:
         super().__init__()
         self.join = nn.Sequential(_Linear(context + INPUTS, HIDDEN), nn.ReLU())
-        self.first = _Linear(HIDDEN, 1)
+        self.first, self.vote = _Linear(HIDDEN, shapes), _Linear(context + INPUTS, 3)
         self.height, self.mix, self.second = _Linear(2, HIDDEN), _Linear(HIDDEN, HIDDEN), _Linear(HIDDEN, shapes)
 
-    def hidden(self, context: Tensor, inputs: Tensor) -> Tensor:
-        return self.join(torch.cat([context, inputs.to(context.dtype)], 1))
+    def forward(self, context: Tensor, inputs: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """Hidden vectors, logits [N, shapes] before any terrain is known, and votes.
 
-    def on_terrain(self, hidden: Tensor) -> Tensor:
-        """Log-odds [N] of being ground or water, before any terrain is known."""
-        return self.first(hidden).float()[:, 0]
+        A vote is the way in plan to the middle of the place's object, and log(1 + that object's radius), in voxels.
+        """
+        both = torch.cat([context, inputs.to(context.dtype)], 1)
+        hidden, votes = self.join(both), self.vote(both).float()
+        return hidden, self.first(hidden).float(), torch.cat([STRIDE * votes[:, :2], votes[:, 2:]], 1)
 
-    def shapes(self, hidden: Tensor, height: Tensor) -> Tensor:
-        """Logits [N, shapes], given the metres above the terrain that `on_terrain` led to."""
+    def correction(self, hidden: Tensor, height: Tensor) -> Tensor:
+        """To the logits, given the metres above the terrain that they led to."""
         heights = torch.stack([torch.tanh(height / 0.3), torch.asinh(height) / 2], 1).to(hidden.dtype)
         return self.second((self.mix(hidden) + self.height(2 * heights)).relu_()).float()
 
@@ -49,14 +51,24 @@ class ShapeNetwork(nn.Module):
         self.heads = Heads(self.trunk.head.in_features, shapes)
 
     @classmethod
-    def read(cls, path: Path = WEIGHTS) -> "ShapeNetwork":
+    def read(cls, path: Path) -> "ShapeNetwork":
         """Draws no random numbers."""
         state = load_file(path)
+        for name in [name for name, values in state.items() if values.dtype == torch.int8]:
+            state[name] = state[name] * state.pop(f"{name}.step")
         with torch.device("meta"):
             network = cls(len(state["heads.second.bias"]))
         network.to_empty(device="cpu").load_state_dict(state)
         return network.eval()
 
     def write(self, path: Path) -> None:
-        state = self.state_dict().items()
-        path.write_bytes(save({name: (values.half() if values.ndim > 1 else values).cpu() for name, values in state}))
+        """Kernels take a byte for each weight."""
+        state = {name: values.cpu() for name, values in self.state_dict().items()}
+        for name in [name for name, values in state.items() if values.ndim == 3]:
+            step = state[f"{name}.step"] = state[name].abs().amax((0, 1)) / 127
+            state[name] = (state[name] / step).round().to(torch.int8)
+        path.write_bytes(save(state))
+
+
+def shipped_weights(scene_kind: str) -> Path:
+    return Path(__file__).with_name(f"{scene_kind}.safetensors")

@@ -56,7 +56,7 @@ def distill(
             features = refiner(scene.survey.kind)(scene, features)
         return features if settings.balanced else replace(features, sample=features.seen)
 
-    student = _new_student(teacher(0), space, settings, device)
+    student = _new_student(teacher(0), space, crops.scene(0).survey.kind, settings, device)
     optimiser = torch.optim.Adam(student.network.parameters(), settings.rate, fused=True)
     schedule = Schedule(settings.epochs, settings.batch, settings.seed)
     train(student, CosineLoss(student, teacher), optimiser, crops, schedule, checkpoints)
@@ -87,8 +87,9 @@ def _settled(distilling: Distilling, space: Space, surveys: Sequence[Survey]) ->
     """The settings with nothing left open."""
     size, profile = float(np.median([survey.voxel for survey in surveys])), surveys[0].profile
     suited = replace(BEST, voxel=round(profile.student_coarsening * size, 3), crop=profile.student_crop)
-    if profile.outdoors and distilling.architecture in (None, ARCHITECTURE) and distilling.inputs in (None, "measures"):
-        suited = replace(suited, architecture=ARCHITECTURE, inputs="measures", voxel=round(network_voxel(size), 3))
+    if distilling.architecture in (None, ARCHITECTURE) and distilling.inputs in (None, "measures"):
+        voxel = round(network_voxel(size * profile.zoom) / profile.zoom, 4)
+        suited = replace(suited, architecture=ARCHITECTURE, inputs="measures", voxel=voxel)
     given = {name: value for name, value in asdict(distilling).items() if value is not None}
     settled: Any = replace(PAPER if distilling.preset == "paper" else suited, **given)
     settled = replace(settled, batch=distilling.batch or team.even_batch(settled.batch))
@@ -97,14 +98,14 @@ def _settled(distilling: Distilling, space: Space, surveys: Sequence[Survey]) ->
     return settled
 
 
-def _new_student(features: Features, space: Space, settings: Any, device: torch.device) -> Student:
+def _new_student(features: Features, space: Space, scene_kind: str, settings: Any, device: torch.device) -> Student:
     count = features.weights.shape[0]
     mean = normalised(features.vectors(np.arange(0, count, 1 + count // 2000))).mean(0)
     torch.manual_seed(settings.seed)
     network = build_network(settings.architecture, CHANNELS[settings.inputs], len(mean))
     if (settings.architecture, settings.inputs) == (ARCHITECTURE, "measures"):
         # It starts as the shape network, which is blind to the channels that come before the measures.
-        state, stem = shipped_network().trunk.state_dict(), "encoder.stem.convolution.kernel"
+        state, stem = shipped_network(scene_kind).trunk.state_dict(), "encoder.stem.convolution.kernel"
         state[stem] = nn.functional.pad(state[stem], (0, 0, network.in_channels - INPUTS, 0))
         network.load_state_dict(state | {"head.weight": network.head.weight})
     if settings.preset != "paper":

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, replace
 
+from ou3d.settings import shapes
+
 
 @dataclass(frozen=True)
 class Profile:
@@ -9,13 +11,19 @@ class Profile:
     follows_spacing: bool  # the voxel grows to the spacing of sparser points
     narrowest: float  # metres across, under which a cloud is probably a room
     zoom: float  # it is measured as a town this many times its size would be
-    outdoors: bool  # the shape network knows such scenes
+    outdoors: bool
+    shapes: tuple[str, ...]  # what its shape network tells apart, the terrain first
     sheets: tuple[tuple[float, float, float, float], ...]  # azimuth, dip, multiple of the finest resolution, weight
     eye_level: bool  # it is also seen from where a person could stand
     knowledge: str  # a file in ou3d/language
     templates: tuple[str, ...]  # a phrase's vector is the mean over these
     student_coarsening: float  # the student's voxel over the scene's
     student_crop: int  # points
+
+    @property
+    def terrain(self) -> int:
+        """How many of the shapes make up the terrain."""
+        return sum(name in shapes.TERRAIN for name in self.shapes)
 
 
 AERIAL = Profile(
@@ -24,6 +32,7 @@ AERIAL = Profile(
     narrowest=20,
     zoom=1.0,
     outdoors=True,
+    shapes=shapes.AERIAL,
     sheets=((90, 90, 1, 1.0), (90, 90, 2, 1.0), (90, 90, 4, 1.0), (45, 50, 2, 0.5), (225, 50, 2, 0.5)),
     eye_level=False,
     knowledge="outdoors.toml",
@@ -33,7 +42,9 @@ AERIAL = Profile(
 )
 STREET = replace(
     AERIAL,
-    voxel=0.25,
+    voxel=0.1,
+    zoom=2.0,
+    shapes=shapes.STREET,
     follows_spacing=False,
     narrowest=0,
     sheets=((90, 90, 1, 1.0), (90, 90, 2, 1.0), (30, 35, 1, 0.5), (150, 35, 1, 0.5), (270, 35, 1, 0.5)),
@@ -43,8 +54,9 @@ STREET = replace(
 INDOOR = replace(
     STREET,
     voxel=0.025,
-    zoom=6.0,
+    zoom=8.0,
     outdoors=False,
+    shapes=shapes.INDOOR,
     sheets=(),
     eye_level=True,
     knowledge="indoors.toml",

@@ -32,12 +32,12 @@ class Distilling:
     preset: Preset = preset_setting()
     architecture: Literal["MinkUNet10S", "MinkUNet10M", "MinkUNet18A", "MinkUNet34C", "Res16FPN18"] | None = setting(
         None,
-        "The 3D network (default MinkUNet10M, the shape network; indoors MinkUNet10S; paper MinkUNet18A).",
+        "The 3D network (default MinkUNet10M, the shape network; paper MinkUNet18A).",
     )
     inputs: Literal["occupancy", "colour", "geometry", "all", "measures"] | None = setting(
         None,
         "What the network sees of a voxel: only that it is there, its colour, its traits, both, or its colour and "
-        "what the shape network sees (default measures; indoors all; paper occupancy).",
+        "what the shape network sees (default measures; paper occupancy).",
     )
     targets: Literal["plain", "refined"] | None = setting(
         None, "Learn the 2D features as they are, or after geometry has refined them (default refined; paper plain)."

@@ -1,15 +1,8 @@
-"""The shapes and traits of a grain: what `prepare` measures, and what a concept or a scheme may expect."""
+"""The traits of a grain: what `prepare` measures, and what a concept or a scheme may expect."""
 
 from typing import Any, NamedTuple
 
 from ou3d.core.errors import UserError
-
-# What the shape network tells apart. The first TERRAIN of them make up the terrain.
-SHAPES = (
-    "ground", "water", "vegetation", "building", "bridge", "vehicle", "fence", "pole", "pylon", "wire", "clutter",
-    "low noise", "high noise",
-)  # fmt: skip
-TERRAIN = 2
 
 Expectations = dict[str, tuple[float, float]]  # the usual range of some traits
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
+from scipy.spatial import cKDTree
 
 from ou3d.town import buildings, fixtures, land, plants
 from ou3d.town.plants import Species
@@ -94,8 +95,9 @@ def car_park(world: World, block: Plot, trees: Sequence[Species]) -> None:
 
 
 def forest(world: World, block: Plot, trees: Sequence[Species]) -> None:
+    trees = [world.one_of(trees)] if world.chance(0.4) else trees
     crown = np.mean([min(each.height * each.slenderness, 10) for each in trees])
-    _plant(world, block, trees, min(world.between(0.15, 0.6) / crown**2, 0.08 if world.cell < 1 else 0.025))
+    _plant(world, block, trees, min(world.between(0.15, 0.6) / crown**2, np.clip(0.05 / world.cell, 0.025, 0.2)))
     if world.chance(0.6):
         plants.thicket(world, block, world.spread(0.25, 3), even=False)
 
@@ -163,9 +165,10 @@ def _plant(world: World, plot: Plot, trees: Sequence[Species], density: float) -
 
 
 def _spots(world: World, plot: Plot, density: float) -> Iterator[Plot]:
-    """Free places at random, so many to the square metre."""
-    count = world.random.poisson(density * max(plot.length, 0) * max(plot.width, 0))
+    """Free places at random, about so many to the square metre, and none on top of another."""
+    count = world.random.poisson(1.3 * density * max(plot.length, 0) * max(plot.width, 0))
     x, y = plot.at(*world.random.uniform(-0.5, 0.5, (2, count)) * [[plot.length], [plot.width]])
     free = ~world.look_up(world.taken, x, y) & (np.minimum(x, y) > -3) & (np.maximum(x, y) < world.size + 3)
+    free[cKDTree(np.c_[x, y]).query_pairs(0.42 / np.sqrt(density), output_type="ndarray")[:, 1]] = False
     for place in zip(x[free], y[free], strict=True):
         yield Plot(*place, 0, 0, plot.heading + world.one_of((0, np.pi / 2, world.between(0, np.pi))))

@@ -36,7 +36,7 @@ def foliage(world: World) -> Surface:
 def species(world: World) -> Species:
     leaves, between, compact = foliage(world), world.between, world.between(-0.5, 1.3)
     if world.chance(0.3):
-        return Species(leaves, world.spread(4, 32), between(0.1, 0.3), between(0, 0.45), 1, compact)
+        return Species(leaves, world.spread(4, 32), world.spread(0.06, 0.3), between(0, 0.6), 1, compact)
     if world.chance(0.12):  # palms and umbrella pines
         return Species(leaves, world.spread(5, 18), between(0.15, 0.45), between(0.65, 0.8), 0, compact)
     return Species(leaves, world.spread(3, 26), between(0.2, 0.6), between(0.05, 0.45), 0, compact)

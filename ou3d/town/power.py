@@ -45,7 +45,7 @@ def power_line(world: World, route: Plot, lattice: bool) -> None:
 
 def _pole(world: World, height: float, levels: np.ndarray, reach: float) -> np.ndarray:
     legs = world.one_of(((0,), (0,), (0,), (-0.6, 0.6)))
-    radius = world.between(0.1, 0.3)
+    radius = world.spread(0.07, 0.3)
     parts = [beams((0, leg * reach, -1), (0, leg * reach, height), radius) for leg in legs]
     return np.concatenate([*parts, *(beams((0, -reach, z), (0, reach, z), 0.1) for z in levels)])
 

@@ -9,15 +9,21 @@ from scipy.special import expit
 from ou3d.town import districts, land, plants, scanners
 from ou3d.town.plan import CELLS, random_world, settled
 from ou3d.town.rays import Scan, Tracer
-from ou3d.town.surveys import FEWEST_POINTS, delivered
+from ou3d.town.surveys import FEWEST_POINTS, delivered, random_survey
 from ou3d.town.world import Kind, Plot, World
 
 
+def aerial_survey(seed: list[int]) -> tuple[Scan, str]:
+    """Of any sort, as often as the shape network needs to see it."""
+    sorts = (random_survey, rare_survey, lake_survey, strip_survey)
+    return sorts[np.random.default_rng([*seed, 1]).choice(len(sorts), p=(0.6, 0.24, 0.07, 0.09))](seed)
+
+
 def rare_survey(seed: int | list[int]) -> tuple[Scan, str]:
-    """Open water, bare hills or great halls; otherwise as `random_survey`."""
+    """Open water, bare hills, towns on several levels or great halls; otherwise as `random_survey`."""
     random = np.random.default_rng(seed)
     while True:
-        scan, tracer = (_waters, _waters, _hills, _hills, _hills, _halls)[random.integers(6)](random)
+        scan, tracer = (_waters, _hills, _podia, _halls)[random.choice(4, p=(0.25, 0.35, 0.27, 0.13))](random)
         if len(scan.xyz) >= FEWEST_POINTS:
             return delivered(scan, tracer), "aerial"
 
@@ -91,11 +97,33 @@ def _hills(random: np.random.Generator) -> tuple[Scan, Tracer]:
     town = (districts.suburb, districts.suburb, districts.old_town, districts.works)
     settled(world, world.one_of((0, 0.1, 0.4, 0.8)), town, (_heath, _heath, _heath, _heath, districts.forest))
     scan = scanners.airborne(tracer := Tracer(world), density)
-    if world.chance(0.6):  # as older instruments recorded it
-        scan = replace(scan, intensity=0 * scan.intensity, echo=scan.echo & False)[~scan.echo]
+    scan = _as_of_old(scan) if world.chance(0.6) else scan
     return replace(
         scan, xyz=scan.xyz + random.normal(0, world.spread(0.02, 0.25), scan.xyz.shape) * (1, 1, 0.3)
     ), tracer
+
+
+def _podia(random: np.random.Generator) -> tuple[Scan, Tracer]:
+    """A town whose squares, yards and forecourts lie storeys apart, with ramps or stairs between."""
+    world, density = _sized(random, 0.4, 10, 32_000)
+    land.shape_land(world)
+    world.z *= world.between(0.1, 0.7)
+    for _ in range(int(world.between(2, 9))):
+        x, y = random.uniform(0, world.size, 2)
+        podium = Plot(x, y, world.spread(15, 90), world.spread(8, 50), world.between(0, np.pi))
+        foot, rise = world.height(x, y), world.spread(1, 7) * world.one_of((-1, 1))
+        world.level(podium, foot + rise, world.spread(2, 15))
+        run = abs(rise) / world.spread(0.08, 0.5)
+        ramp = podium.part((podium.length + run) / 2, 0, run, podium.width * world.spread(0.15, 1))
+        world.level(ramp, foot + rise / 2, 15, -rise / run)
+    settled(world, 0.85, (districts.old_town, districts.works, districts.car_park, districts.suburb), (_heath,))
+    scan = scanners.airborne(tracer := Tracer(world), density)
+    return _as_of_old(scan) if world.chance(0.5) else scan, tracer
+
+
+def _as_of_old(scan: Scan) -> Scan:
+    """Older instruments recorded only the place of the last return."""
+    return replace(scan, intensity=0 * scan.intensity, echo=scan.echo & False)[~scan.echo]
 
 
 def _halls(random: np.random.Generator) -> tuple[Scan, Tracer]:

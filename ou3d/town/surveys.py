@@ -9,7 +9,7 @@ from ou3d.town.plan import random_world
 from ou3d.town.rays import Scan, Tracer
 from ou3d.town.world import Kind, World
 
-STREET_SHARE, CAMERA_SHARE = 0.07, 0.13
+CAMERA_SHARE = 0.16
 FEWEST_POINTS = 1500
 
 
@@ -17,21 +17,14 @@ def random_survey(seed: int | list[int]) -> tuple[Scan, str]:
     """A scan in colour, and its kind of scene. Intensity and echoes are all 0 where they were not recorded."""
     random = np.random.default_rng(seed)
     while True:
-        instrument = random.random()
-        if instrument < STREET_SHARE:
-            world = random_world(90, random, urban=0.85)
-            if not world.streets:
-                continue
-            scan = scanners.mobile(tracer := Tracer(world), world.one_of(world.streets))
-        else:
-            camera = instrument > 1 - CAMERA_SHARE
-            density = np.exp(np.interp(random.uniform(0.45 * camera, 1), (0, 0.3, 0.88, 1), np.log((0.18, 2, 35, 200))))
-            pulses = random.uniform(0.5, 1.5) * 32_000 * density**0.3
-            world = random_world(np.clip(np.sqrt(pulses / density), 24, 330), random)
-            scan = (scanners.photogrammetry if camera else scanners.airborne)(tracer := Tracer(world), density)
+        camera = random.random() < CAMERA_SHARE
+        density = np.exp(np.interp(random.uniform(0.45 * camera, 1), (0, 0.3, 0.88, 1), np.log((0.18, 2, 35, 200))))
+        pulses = random.uniform(0.5, 1.5) * 32_000 * density**0.3
+        world = random_world(np.clip(np.sqrt(pulses / density), 24, 330), random)
+        scan = (scanners.photogrammetry if camera else scanners.airborne)(tracer := Tracer(world), density)
         scan = _cropped(scan, world)
         if len(scan.xyz) >= FEWEST_POINTS:
-            return delivered(scan, tracer), "street" if instrument < STREET_SHARE else "aerial"
+            return delivered(scan, tracer), "aerial"
 
 
 def delivered(scan: Scan, tracer: Tracer) -> Scan:

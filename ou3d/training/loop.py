@@ -1,4 +1,4 @@
-"""The one training loop, for distillation and for LangTail."""
+"""The one training loop, for the shape networks, distillation and LangTail."""
 
 import logging
 import signal
@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import torch
@@ -18,6 +19,7 @@ from ou3d.core.progress import track
 from ou3d.training import team
 from ou3d.training.checkpoints import Checkpoints
 from ou3d.training.crops import Crop, Crops
+from ou3d.training.lessons import Lessons
 from ou3d.training.student import Student
 
 log = logging.getLogger(__name__)
@@ -39,6 +41,12 @@ class Objective(nn.Module):
         """The loss of a batch, from the narrow vectors [points, width] of each crop, before the network's head."""
         raise NotImplementedError
 
+    def of_batch(self, student: Student, crops: Any, scenes: np.ndarray, random: np.random.Generator) -> Tensor:
+        drawn = [crops.draw(int(scene), student.inputs, random) for scene in scenes]
+        narrow, rows = student([crop.xyz for crop in drawn], [crop.inputs for crop in drawn])
+        own_rows = rows.split([len(crop.voxels) for crop in drawn])
+        return self(drawn, [narrow.index_select(0, each) for each in own_rows], random)
+
 
 @dataclass(frozen=True)
 class Schedule:
@@ -51,7 +59,7 @@ def train(
     student: Student,
     objective: Objective,
     optimiser: Optimizer,
-    crops: Crops,
+    crops: Crops | Lessons,
     schedule: Schedule,
     checkpoints: Checkpoints | None = None,
 ) -> list[float]:
@@ -71,7 +79,7 @@ class _Run:
         student: Student,
         objective: Objective,
         optimiser: Optimizer,
-        crops: Crops,
+        crops: Crops | Lessons,
         schedule: Schedule,
         checkpoints: Checkpoints | None,
     ) -> None:
@@ -97,7 +105,8 @@ class _Run:
         return loss
 
     def step(self, scenes: np.ndarray) -> float:
-        loss = self.loss(scenes[team.rank() :: team.size()])
+        random = np.random.default_rng([self.schedule.seed, 1, self.done, team.rank()])
+        loss = self.objective.of_batch(self.student, self.crops, scenes[team.rank() :: team.size()], random)
         self.optimiser.zero_grad()
         loss.backward()
         if team.size() > 1:  # every process must offer the same tensors, whatever its own loss touched
@@ -123,13 +132,6 @@ class _Run:
             log.info("stopped; run the same command with --resume to continue")
             raise SystemExit(128 + signal.SIGTERM)
         return mean_loss
-
-    def loss(self, scenes: np.ndarray) -> Tensor:
-        random = np.random.default_rng([self.schedule.seed, 1, self.done, team.rank()])
-        crops = [self.crops.draw(int(scene), self.student.inputs, random) for scene in scenes]
-        narrow, rows = self.student([crop.xyz for crop in crops], [crop.inputs for crop in crops])
-        own_rows = rows.split([len(crop.voxels) for crop in crops])
-        return self.objective(crops, [narrow.index_select(0, each) for each in own_rows], random)
 
 
 @contextmanager

@@ -2,6 +2,7 @@
 
 import torch
 from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
 
 from ou3d.core.devices import fastest_dtype
 
@@ -9,28 +10,36 @@ MOMENTUM, SQUARES, DECAY = 0.9, 0.99, 0.03
 
 
 class Muon(torch.optim.Optimizer):
+    """It works on many tensors at a time, or a GPU would wait on Python."""
+
     def __init__(self, parameters: list[Tensor], rate: float) -> None:
         super().__init__(parameters, {"lr": rate})
+        self.adam = torch.optim.Adam(
+            [each for each in parameters if each.ndim != 3], rate, (MOMENTUM, SQUARES), fused=True
+        )
+        self.kernels = [each for each in parameters if each.ndim == 3]
+        self.means = [torch.zeros_like(each) for each in self.kernels]
 
     @torch.no_grad()
     def step(self) -> None:  # type: ignore[override]
-        (group,) = self.param_groups
-        for parameter in (each for each in group["params"] if each.grad is not None):
-            gradient, state = parameter.grad, self.state[parameter]
-            mean = state.setdefault("mean", torch.zeros_like(gradient)).lerp_(gradient, 1 - MOMENTUM)
-            if parameter.ndim == 3:
-                parameter.mul_(1 - DECAY * group["lr"])
-                update = _orthogonalised(gradient.lerp(mean, MOMENTUM).flatten(0, 1)).view_as(parameter)
-            else:
-                squares = state.setdefault("squares", gradient**2).lerp_(gradient**2, 1 - SQUARES)
-                update = mean / (squares.sqrt() + 1e-8)
-            parameter.sub_(update, alpha=group["lr"])
+        rate = self.adam.param_groups[0]["lr"] = self.param_groups[0]["lr"]
+        self.adam.step()
+        gradients = [each.grad for each in self.kernels if each.grad is not None]
+        torch._foreach_lerp_(self.means, gradients, 1 - MOMENTUM)
+        torch._foreach_lerp_(gradients, self.means, MOMENTUM)
+        torch._foreach_mul_(self.kernels, 1 - DECAY * rate)
+        for width in {each.shape[2] for each in self.kernels}:
+            kernels = [each for each in self.kernels if each.shape[2] == width]
+            updates = _orthogonalised(pad_sequence([each.grad.view(-1, width) for each in kernels], True))  # type: ignore[union-attr]
+            for kernel, update in zip(kernels, updates, strict=True):
+                rows = kernel.view(-1, width)
+                rows.sub_(update[: len(rows)], alpha=0.2 * len(rows) ** 0.5 * rate)  # as large as one of Adam's steps
 
 
 def _orthogonalised(tall: Tensor) -> Tensor:
-    """With all its singular values brought near one value, at which it is as large as one of Adam's steps."""
-    matrix = (tall / (tall.norm() + 1e-12)).to(fastest_dtype(tall.device))
+    """Each of these matrices with all its singular values brought near 1."""
+    matrices = (tall / (tall.norm(dim=(1, 2), keepdim=True) + 1e-12)).to(fastest_dtype(tall.device))
     for _ in range(5):
-        gram = matrix.T @ matrix
-        matrix = torch.addmm(matrix, matrix, torch.addmm(gram, gram, gram, beta=-4.775, alpha=2.0315), beta=3.4445)
-    return 0.2 * len(tall) ** 0.5 * matrix.float()
+        gram = matrices.mT @ matrices
+        matrices = matrices.baddbmm(matrices, gram.baddbmm(gram, gram, beta=-4.775, alpha=2.0315), beta=3.4445)
+    return matrices

@@ -28,7 +28,8 @@ COLOURED = ("colour", "all", "measures")
 def point_inputs(scene: Scene, inputs: str) -> Callable[[np.ndarray], np.ndarray]:
     """What a network sees of any of a scene's voxels: float32 [voxels, channels], each of the order of 1."""
     if inputs == "measures":
-        measures = measure(Voxels.of(scene), find_neighbourhoods(scene.xyz, scene.survey.voxel))
+        zoomed = Voxels.of(scene).zoomed(scene.survey.profile.zoom)
+        measures = measure(zoomed, find_neighbourhoods(zoomed.xyz, zoomed.size))
 
     def of(voxels: np.ndarray) -> np.ndarray:
         columns = [np.ones(len(voxels))]
@@ -79,9 +80,9 @@ class Student:
 
     def __call__(self, xyz: Sequence[np.ndarray], inputs: Sequence[np.ndarray]) -> tuple[Tensor, Tensor]:
         """For a batch of clouds: narrow vectors, float32 [network voxels, width], and the row of each point."""
-        if self.inputs == "measures":
-            inputs = [np.hstack([each, offsets(at / self.voxel)]) for at, each in zip(xyz, inputs, strict=True)]
         points, values = (self.tensor(np.concatenate(part)) for part in (xyz, inputs))
+        if self.inputs == "measures":
+            values = torch.cat([values, offsets(points / self.voxel)], 1)
         cloud = torch.repeat_interleave(torch.tensor([len(each) for each in xyz])).to(self.device)
         grid, rows = voxelize(points, self.voxel, cloud)
         return self.network(voxel_means(values, rows).to(fastest_dtype(self.device)), grid).float(), rows

@@ -38,7 +38,7 @@ def real_lessons(points: Points, network: ShapeNetwork, random: np.random.Genera
 
 def _look(points: Points, network: ShapeNetwork) -> np.ndarray:
     voxels, voxel_of_point = voxelise(points, measure_survey(points, "aerial"))
-    return recognise(voxels, network=network)[0][voxel_of_point]
+    return recognise(voxels, "aerial", network=network).shapes[voxel_of_point]
 
 
 def _turned(points: Points, random: np.random.Generator) -> Points:

@@ -45,7 +45,7 @@ class Scene:
     looks: np.ndarray  # float32 [parts, 12 to 16]: appearance and place, scaled so that look-alikes lie within about 1
     peers: csr_array  # float32 [parts, parts]: weights, summing to 1, over each part's look-alikes
     core: tuple[float, float, float, float] | None = None  # of a tile: west, south, east, north; the rest is margin
-    shapes: dict[str, np.ndarray] | None = None  # uint8 [grains] each: 255 √(the chance of that shape); outdoors only
+    shapes: dict[str, np.ndarray] | None = None  # uint8 [grains] each: 255 √(the chance of that shape)
     intensity: np.ndarray | None = None  # uint8 [voxels], from the survey's darkest to its brightest
     echo: np.ndarray | None = None  # uint8 [voxels]: 255 times the share of pulses that came back again
 

@@ -1,0 +1,88 @@
+"""Train one shape network: on simulated surveys and then, if any are given, on real clouds whose labels go unread."""
+
+import os
+from importlib import import_module
+from multiprocessing import get_context
+from pathlib import Path
+
+if __name__ != "__main__":  # a worker
+    os.environ |= dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS"), "1")
+    os.nice(5)
+
+from functools import partial
+
+import numpy as np
+import torch
+import typer
+
+from ou3d.commands import console
+from ou3d.core.cpus import cpu_count
+from ou3d.core.devices import pick_device
+from ou3d.core.hub import Space
+from ou3d.files.clouds import read_cloud, to_metres
+from ou3d.geometry.points import Points
+from ou3d.networks.shape import ShapeNetwork
+from ou3d.settings import Reading
+from ou3d.settings.profiles import PROFILES
+from ou3d.training.lessons import Lessons, lesson, points_of, shapes_of
+from ou3d.training.loop import Schedule, train
+from ou3d.training.muon import Muon
+from ou3d.training.shape import ShapeLoss
+from ou3d.training.student import Student
+from ou3d.training.teacher import real_lessons
+
+SURVEYS = {"aerial": "rarities:aerial_survey", "street": "streets:street_survey", "indoor": "rooms:room_survey"}
+EPOCHS = 20  # lines of progress
+ARRIVAL = 0.85  # share of the steps by which the last survey has been simulated
+REAL_STEPS, REAL_RATE = 0.2, 0.15  # as shares of the simulation's
+
+
+def simulated(kind: str, seed: int, number: int) -> np.ndarray:
+    module, function = SURVEYS[kind].split(":")
+    scan, _ = getattr(import_module(f"ou3d.town.{module}"), function)([seed, number])
+    return lesson(points_of(scan), kind, shapes_of(scan, kind), scan.object)
+
+
+def taught(weights: Path, seed: int, path: Path) -> list[np.ndarray]:
+    reading, random = Reading(keep_noise=True), np.random.default_rng([seed, *path.stem.encode()])
+    cloud = read_cloud(path, reading)
+    return list(real_lessons(Points.of(cloud, to_metres(cloud, reading)), ShapeNetwork.read(weights), random))
+
+
+def main(
+    kind: str,
+    output: Path,
+    clouds: list[Path] = typer.Argument(None),
+    surveys: int = 200,
+    steps: int = 600,
+    batch: int = 8,
+    crop: int = 15_000,
+    rate: float = 0.01,
+    seed: int = 0,
+    start: Path | None = None,
+    workers: int = max(cpu_count() - 1, 1),
+) -> None:
+    """KIND is aerial, street or indoor. The defaults are a trial of a few minutes on one core."""
+    with get_context("spawn").Pool(workers) as pool:
+        arriving = pool.imap(partial(simulated, kind, seed), range(surveys))
+        torch.manual_seed(seed)
+        device = pick_device()
+        network = (ShapeNetwork.read(start) if start else ShapeNetwork(len(PROFILES[kind].shapes))).to(device)
+        lessons = Lessons(arriving, surveys / (ARRIVAL * steps), crop, batch * (steps // EPOCHS), device)
+
+        def learn(rate: float, schedule: Schedule) -> None:
+            student, optimiser = Student(network.trunk, Space("shapes", ""), 1, ""), Muon([*network.parameters()], rate)
+            train(student, ShapeLoss(network.heads, kind), optimiser, lessons, schedule)
+            network.write(output)
+
+        learn(rate, Schedule(EPOCHS, batch, seed))
+        if clouds:
+            for pieces in pool.imap(partial(taught, output, seed), clouds):
+                for rows in pieces:
+                    lessons.add_real(rows)
+            learn(REAL_RATE * rate, Schedule(round(REAL_STEPS * EPOCHS), batch, seed + 1))
+
+
+if __name__ == "__main__":
+    console.attach()
+    typer.run(main)
