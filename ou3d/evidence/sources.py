@@ -8,18 +8,21 @@ import numpy as np
 from ou3d.evidence.weights import Weights
 from ou3d.files.layouts import Features, Scene
 from ou3d.geometry.groups import group_any
+from ou3d.language.knowledge import Concept
 from ou3d.language.senses import Sense
 from ou3d.settings.shapes import TERRAIN, known_as
 from ou3d.settings.traits import TRAITS
 
 PEER_ROUNDS = 5
-UNSEEN = ("fence", "pole", "pylon", "wire", "low noise", "high noise")  # views show what is behind these
+UNSEEN = ("fence", "pole", "sign", "pylon", "wire", "low noise", "high noise")  # views show what is behind these
 
 
 class Clues:
     """All that the sources may look at, made ready once for any number of senses."""
 
     def __init__(self, scene: Scene, features: Features) -> None:
+        if scene.shapes is None:
+            scene = import_module("ou3d.geometry.prepare").with_shapes(scene)  # that imports torch
         self.scene, self.features = scene, features
         grain, part, _ = scene.superpoints
         self.grains, self.to_parts = scene.contacts.shape[0], features.pooling(part)
@@ -27,8 +30,7 @@ class Clues:
         self.part_of_grain[grain] = part
         self.photographed = False if features.photographed is None else group_any(part, features.photographed)
         self.traits = {name: _scaled(name, scene.trait(name)) for name in TRAITS if name in scene.traits}
-        roots = scene.shapes or import_module("ou3d.geometry.prepare").shapes_of(scene)  # that imports torch
-        names = scene.survey.profile.shapes
+        names, roots = scene.survey.profile.shapes, scene.shapes or {}
         self.shapes = (np.stack([roots[name] for name in names]) / np.float32(255)) ** 2
         self.visible = 1 - self.shapes[np.isin(names, UNSEEN)].sum(0).clip(max=1)
 
@@ -39,10 +41,18 @@ def shape(clues: Clues, senses: Sequence[Sense], weights: Weights) -> np.ndarray
     fits, layer = np.full((len(senses), len(names)), weights.unknown, np.float32), np.isin(names, TERRAIN)
     for row, sense in zip(fits, senses, strict=True):
         if sense.concept and sense.concept.shapes:
-            own = np.isin(names, [known_as(name, names) for name in sense.concept.shapes])
+            own = shares_of(sense.concept, names)
             # A car that nobody asked for is still sooner any other raised thing than the ground.
-            row += sense.trust * (np.maximum(own, weights.kindred * np.isin(layer, layer[own])) - row)
+            row += sense.trust * (np.maximum(own, weights.kindred * np.isin(layer, layer[own > 0])) - row)
     return weights.shape * np.log(fits @ clues.shapes + weights.doubt)
+
+
+def shares_of(concept: Concept, names: tuple[str, ...]) -> np.ndarray:
+    """How far each of a network's shapes may be the concept."""
+    shares = np.zeros(len(names), np.float32)
+    for name, share in (known_as(name, names) for name in concept.shapes):
+        shares[names.index(name)] = max(shares[names.index(name)], share)
+    return shares
 
 
 def appearance(clues: Clues, senses: Sequence[Sense], weights: Weights) -> np.ndarray:

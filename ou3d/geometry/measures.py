@@ -14,6 +14,7 @@ ECHO, INTENSITY, NEAR, FAR = 1, 2, slice(3, 11), slice(11, 28)  # columns
 CELL = 1.6  # of the network's voxels, on a side of a raster's cell
 LEVEL = 0.04  # metres
 STEPS = 40  # to 1, in a byte
+VOTE_STEPS = 6  # to one of the network's voxels, in a byte
 BLOCK, MARGIN = 1024, 100  # cells: rasters stay small however far apart the points lie
 
 

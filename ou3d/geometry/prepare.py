@@ -1,5 +1,7 @@
 """From raw points to a scene."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from ou3d.files.layouts import GRAINS, Scene, Survey
@@ -23,7 +25,7 @@ def prepare(points: Points, survey: Survey, core: tuple[float, float, float, flo
     profile, intensity = survey.profile, voxels.intensity
     zoom, zoomed = profile.zoom, voxels.zoomed(profile.zoom)
     near = find_neighbourhoods(zoomed.xyz, zoomed.size)
-    shapes, height, *_ = recognise(zoomed, survey.kind, near)
+    shapes, height, votes, _ = recognise(zoomed, survey.kind, near)
     traits = {"height": height / zoom, "slope": np.degrees(np.arccos(np.minimum(near.normal[:, 2], 1)))}
     for trait, shape in SHAPE_OF_TRAIT.items():
         traits[trait] = shapes[:, profile.shapes.index(shape)] if shape in profile.shapes else 0 * height
@@ -54,14 +56,16 @@ def prepare(points: Points, survey: Survey, core: tuple[float, float, float, flo
         peers=likeness.peers(looks, np.bincount(part)),
         core=core,
         shapes=_by_grain(shapes, grain, profile),
+        votes=votes,
         intensity=None if intensity is None else _bytes(intensity),
         echo=None if voxels.echo is None else _bytes(voxels.echo),
     )
 
 
-def shapes_of(scene: Scene) -> dict[str, np.ndarray]:
-    """For a scene of release 0.1, which recorded neither shapes nor echoes."""
-    return _by_grain(recognise_scene(scene).shapes, scene.superpoints[GRAINS], scene.survey.profile)
+def with_shapes(scene: Scene) -> Scene:
+    """For a scene of release 0.1, which recorded no shapes, votes or echoes."""
+    shapes, _, votes, _ = recognise_scene(scene)
+    return replace(scene, shapes=_by_grain(shapes, scene.superpoints[GRAINS], scene.survey.profile), votes=votes)
 
 
 def recognise_scene(scene: Scene) -> Recognition:

@@ -9,13 +9,14 @@ from torch import Tensor
 
 from ou3d.core.devices import fastest_dtype
 from ou3d.geometry.groups import blocks
-from ou3d.geometry.measures import CELL, STEPS, measure, network_voxel
+from ou3d.geometry.measures import CELL, STEPS, VOTE_STEPS, measure, network_voxel
 from ou3d.geometry.neighbourhoods import Neighbourhoods, find_neighbourhoods
 from ou3d.geometry.terrain import height_above_terrain
 from ou3d.geometry.voxels import Voxels
 from ou3d.networks.grid import voxel_means, voxelize
 from ou3d.networks.shape import HIDDEN, ShapeNetwork, shipped_weights
 from ou3d.settings.profiles import PROFILES
+from ou3d.settings.shapes import SPRAWLING
 
 BLOCK, MARGIN = 512, 32  # in the network's voxels
 ROWS = 16_384  # through the heads at once
@@ -26,8 +27,7 @@ class Recognition(NamedTuple):
 
     shapes: np.ndarray  # [V, shapes]: the chance of each
     height: np.ndarray  # [V], above the terrain
-    centre: np.ndarray  # [V, 2]: where in plan the middle of its object seems to be
-    radius: np.ndarray  # [V]: how far from their middle that object's voxels seem to lie
+    votes: np.ndarray  # int8 [V, 3], as a scene keeps them
     hidden: Tensor  # [V, HIDDEN]: what the network made of it
 
 
@@ -64,7 +64,9 @@ def recognise(
         above = height_above_terrain(voxels.xyz, level & (np.abs(voxels.xyz[:, 2] - floor) < 0.4), 1.6)
         layer = np.arange(len(PROFILES[scene_kind].shapes)) < PROFILES[scene_kind].terrain
         even = (layer == (above < 0.3)[:, None]).astype(np.float32)
-        return Recognition(even / even.sum(1)[:, None], above, voxels.xyz[:, :2], 0 * above, torch.zeros(len(above), 64))
+        return Recognition(
+            even / even.sum(1)[:, None], above, np.zeros((len(above), 3), "i1"), torch.zeros(len(above), 64)
+        )
     measures = torch.from_numpy(measure(voxels, near or find_neighbourhoods(voxels.xyz, voxels.size)))
     network, voxel = network or shipped_network(scene_kind), network_voxel(voxels.size)
     places, dtype = torch.from_numpy(voxels.xyz / np.float32(voxel)), fastest_dtype(torch.device("cpu"))
@@ -83,10 +85,13 @@ def recognise(
     height = torch.from_numpy(height_above_terrain(voxels.xyz, first, CELL * voxel))
     for total, *given in zip(logits.split(ROWS), hidden.split(ROWS), height.split(ROWS), strict=True):
         total += network.heads.correction(*given)
+    shapes = logits.softmax(1).numpy()
+    sprawls = shapes @ np.isin(PROFILES[scene_kind].shapes, SPRAWLING).astype(np.float32) > 0.5
+    votes[:, 2] = votes[:, 2].expm1().clamp(min=1 / VOTE_STEPS)
+    votes[sprawls] = 0
     return Recognition(
-        logits.softmax(1).numpy(),
+        shapes,
         height_above_terrain(voxels.xyz, first & on_terrain(logits, scene_kind), CELL * voxel),
-        voxels.xyz[:, :2] + voxel * votes[:, :2].numpy(),
-        voxel * votes[:, 2].clamp(0, 6).expm1().numpy(),
+        (VOTE_STEPS * votes).round().clamp(-127, 127).to(torch.int8).numpy(),
         hidden,
     )

@@ -74,6 +74,13 @@ class Knowledge:
         qualified = similarity.max() < SAME and plain_name(phrase).removesuffix("s").endswith(endings)
         return Meaning(concept, word, float(similarity.max()), qualified or word in concept.kinds)
 
+    def lineage(self, concept: Concept) -> list[Concept]:
+        """The concept, the likeliest one that it is within, and so on up."""
+        by_name, lineage = {each.name: each for each in self.concepts}, [concept]
+        while lineage[-1].within and (broader := by_name[lineage[-1].within[0]]) not in lineage:
+            lineage.append(broader)
+        return lineage
+
     def vagueness(self, vector: np.ndarray) -> float:
         """How much more than any usual word a phrase, such as "object" or "picture", is like "something"."""
         return max(float(vector @ self.anything - self.usual_vagueness), 0.0)

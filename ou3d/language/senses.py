@@ -67,7 +67,8 @@ def _of_prompt(prompt: Prompt, scheme: Scheme, knowledge: Knowledge) -> list[Sen
 def _of_concept(concept: Concept, claims: dict[str, list[Prompt]], scheme: Scheme, knowledge: Knowledge) -> list[Sense]:
     """It goes to the class that means it or, if none does, a broader one. In a search it may be background."""
     claimed = claims[concept.name]
-    broader = concept.within if scheme.exhaustive else concept.within[:1]  # later ones are only the best of bad choices
+    # A search follows only the likeliest of the broader concepts; the others are the best of bad choices.
+    broader = concept.within if scheme.exhaustive else [each.name for each in knowledge.lineage(concept)[1:]]
     for name in (concept.name,) if claimed else broader:
         if label := _owner(claims[name], scheme.exhaustive):
             expectations = concept.expectations | scheme.classes[label - 1].expectations

@@ -49,15 +49,7 @@ def _pulls(concepts: list[Concept], knowledge: Knowledge) -> np.ndarray:
     wanted = np.zeros((len(concepts), len(knowledge.entries)))
     for row, concept in zip(wanted, concepts, strict=True):
         shares = dict.fromkeys(concept.kinds, KIND_SHARE)
-        shares |= {word: 1.0 for each in _lineage(concept, knowledge) for word in each.words}
+        shares |= {word: 1.0 for each in knowledge.lineage(concept) for word in each.words}
         row[:] = [shares.get(word, 0) for _, word in knowledge.entries]
     words = knowledge.phrases([word for _, word in knowledge.entries]) - knowledge.centre
     return normalised(wanted @ np.linalg.solve(words @ words.T + RIDGE * np.eye(len(words)), words))
-
-
-def _lineage(concept: Concept, knowledge: Knowledge) -> list[Concept]:
-    """The concept, the likeliest one that it is within, and so on up."""
-    by_name, lineage = {each.name: each for each in knowledge.concepts}, [concept]
-    while lineage[-1].within and (broader := by_name[lineage[-1].within[0]]) not in lineage:
-        lineage.append(broader)
-    return lineage

@@ -15,12 +15,15 @@ INDOOR = (
 )  # fmt: skip
 
 TERRAIN = ("ground", "road", "pavement", "water", "floor")
-# What a network that lacks a shape takes it for.
+# What a network that lacks a shape takes it for, and how much of that it is unless other evidence tells.
 COARSER = {
-    "road": "ground", "pavement": "ground", "water": "ground", "trunk": "vegetation", "lorry": "vehicle",
-    "sign": "pole", "pylon": "pole",
+    "road": ("ground", 1), "pavement": ("ground", 1), "water": ("ground", 0.05), "trunk": ("vegetation", 0.05),
+    "lorry": ("vehicle", 1), "sign": ("pole", 0.2), "pylon": ("pole", 0.2), "person": ("clutter", 0.5),
+    "bicycle": ("clutter", 0.5),
 }  # fmt: skip
+# These end where their points do. The others come as things with a middle, which may touch.
+SPRAWLING = (*TERRAIN, "building", "bridge", "fence", "wire", "ceiling", "wall", "beam", "counter", "curtain")
 
 
-def known_as(shape: str, shapes: tuple[str, ...]) -> str:
-    return next(name for name in (shape, COARSER.get(shape), "clutter") if name in shapes)
+def known_as(shape: str, shapes: tuple[str, ...]) -> tuple[str, float]:
+    return (shape, 1) if shape in shapes else COARSER.get(shape, ("clutter", 1))

@@ -35,7 +35,9 @@ def points_of(scan: Scan) -> Points:
 
 def shapes_of(scan: Scan, scene_kind: str) -> np.ndarray:
     shapes = PROFILES[scene_kind].shapes
-    return np.array([shapes.index(known_as(kind.name.lower().replace("_", " "), shapes)) for kind in Kind])[scan.kind]
+    return np.array([shapes.index(known_as(kind.name.lower().replace("_", " "), shapes)[0]) for kind in Kind])[
+        scan.kind
+    ]
 
 
 def lesson(points: Points, scene_kind: str, shapes: np.ndarray, objects: np.ndarray | None = None) -> np.ndarray:
