@@ -2,7 +2,6 @@
 
 import torch
 from torch import Tensor
-from torch.nn.utils.rnn import pad_sequence
 
 from ou3d.core.devices import fastest_dtype
 
@@ -28,12 +27,11 @@ class Muon(torch.optim.Optimizer):
         torch._foreach_lerp_(self.means, gradients, 1 - MOMENTUM)
         torch._foreach_lerp_(gradients, self.means, MOMENTUM)
         torch._foreach_mul_(self.kernels, 1 - DECAY * rate)
-        for width in {each.shape[2] for each in self.kernels}:
-            kernels = [each for each in self.kernels if each.shape[2] == width]
-            updates = _orthogonalised(pad_sequence([each.grad.view(-1, width) for each in kernels], True))  # type: ignore[union-attr]
-            for kernel, update in zip(kernels, updates, strict=True):
-                rows = kernel.view(-1, width)
-                rows.sub_(update[: len(rows)], alpha=0.2 * len(rows) ** 0.5 * rate)  # as large as one of Adam's steps
+        for shape in {each.shape for each in self.kernels}:
+            pairs = [pair for pair in zip(self.kernels, gradients, strict=True) if pair[0].shape == shape]
+            updates = _orthogonalised(torch.stack([gradient.flatten(0, 1) for _, gradient in pairs]))
+            for (kernel, _), update in zip(pairs, updates, strict=True):
+                kernel.sub_(update.view(shape), alpha=0.2 * len(update) ** 0.5 * rate)  # as large as a step of Adam
 
 
 def _orthogonalised(tall: Tensor) -> Tensor:

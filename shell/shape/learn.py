@@ -67,7 +67,10 @@ def main(
         arriving = pool.imap(partial(simulated, kind, seed), range(surveys))
         torch.manual_seed(seed)
         device = pick_device()
-        network = (ShapeNetwork.read(start) if start else ShapeNetwork(len(PROFILES[kind].shapes))).to(device)
+        network = ShapeNetwork(len(PROFILES[kind].shapes)).to(device)
+        if start:  # which may be of another kind
+            own, given = network.state_dict(), ShapeNetwork.read(start).state_dict()
+            network.load_state_dict(own | {name: each for name, each in given.items() if each.shape == own[name].shape})
         lessons = Lessons(arriving, surveys / (ARRIVAL * steps), crop, batch * (steps // EPOCHS), device)
 
         def learn(rate: float, schedule: Schedule) -> None:
