@@ -37,6 +37,11 @@ class Clues:
 
 def shape(clues: Clues, senses: Sequence[Sense], weights: Weights) -> np.ndarray:
     """How likely the shape network finds it that each grain has a shape that the sense may have."""
+    return weights.shape * np.log(shape_fits(clues, senses, weights) @ clues.shapes + weights.doubt)
+
+
+def shape_fits(clues: Clues, senses: Sequence[Sense], weights: Weights) -> np.ndarray:
+    """[senses, shapes], 0-1."""
     names = clues.scene.survey.profile.shapes
     fits, layer = np.full((len(senses), len(names)), weights.unknown, np.float32), np.isin(names, TERRAIN)
     for row, sense in zip(fits, senses, strict=True):
@@ -44,7 +49,7 @@ def shape(clues: Clues, senses: Sequence[Sense], weights: Weights) -> np.ndarray
             own = shares_of(sense.concept, names)
             # A car that nobody asked for is still sooner any other raised thing than the ground.
             row += sense.trust * (np.maximum(own, weights.kindred * np.isin(layer, layer[own > 0])) - row)
-    return weights.shape * np.log(fits @ clues.shapes + weights.doubt)
+    return fits
 
 
 def shares_of(concept: Concept, names: tuple[str, ...]) -> np.ndarray:

@@ -26,6 +26,7 @@ class Concept:
     abstract: bool
     shapes: tuple[str, ...]  # what the shape network may call it
     expectations: Expectations
+    sizes: dict[str, Expectations]  # of one whole object, by word or kind; "" is for the others
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,10 @@ class Meaning:
         """0 to 1: how far the concept's expectations apply to the phrase."""
         return float(np.clip((self.similarity - UNRELATED) / (RELATED - UNRELATED), 0, 1))
 
+    @property
+    def size(self) -> Expectations:
+        return self.concept.sizes.get(self.word, self.concept.sizes[""])
+
 
 def read_concepts(scene_kind: str) -> list[Concept]:
     file = PROFILES[scene_kind].knowledge
@@ -52,7 +57,8 @@ def read_concepts(scene_kind: str) -> list[Concept]:
         if "like" in entry:
             model = concept(entry["like"])
             shapes, expectations = shapes or model.shapes, model.expectations | expectations
-        return Concept(name, words, kinds, within, entry.get("abstract", False), shapes, expectations)
+        sizes = {"": entry.get("size", {})} | entry.get("sizes", {})
+        return Concept(name, words, kinds, within, entry.get("abstract", False), shapes, expectations, sizes)
 
     return [concept(name) for name in entries]
 

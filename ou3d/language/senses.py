@@ -10,10 +10,9 @@ import numpy as np
 
 from ou3d.encoders.phrases import Phrases
 from ou3d.language.knowledge import RELATED, Concept, Knowledge, Meaning
-from ou3d.language.scheme import Scheme, plain_name
+from ou3d.language.scheme import Scheme
+from ou3d.language.qualifiers import qualified
 from ou3d.settings.traits import Expectations
-
-COLOURS = ("black", "blue", "brown", "green", "grey", "orange", "red", "white", "yellow")
 
 
 @dataclass(frozen=True)
@@ -31,8 +30,9 @@ class Sense:
 
 class Prompt(NamedTuple):
     label: int
-    text: str
+    text: str  # without its qualifiers
     meaning: Meaning
+    qualifiers: tuple[str, ...]
 
 
 def literal_senses(scheme: Scheme, phrases: Phrases, scene_kind: str) -> list[Sense]:
@@ -41,11 +41,18 @@ def literal_senses(scheme: Scheme, phrases: Phrases, scene_kind: str) -> list[Se
     return [Sense(label, vector) for label, each in classes for vector in phrases(each.prompts, scene_kind)]
 
 
+def prompts_of(scheme: Scheme, knowledge: Knowledge) -> list[Prompt]:
+    known, prompts = {word for _, word in knowledge.entries}, []
+    for label, each in enumerate(scheme.classes, 1):
+        for noun, qualifiers in (qualified(text, known) for text in each.prompts):
+            prompts.append(Prompt(label, noun, knowledge.meaning(noun), qualifiers))
+    return prompts
+
+
 def senses(scheme: Scheme, knowledge: Knowledge) -> list[Sense]:
     """Those of the prompts, then those of the known concepts."""
-    classes = enumerate(scheme.classes, 1)
-    prompts = [Prompt(label, text, knowledge.meaning(text)) for label, each in classes for text in each.prompts]
-    found = [sense for prompt in prompts for sense in _of_prompt(prompt, scheme, knowledge)]
+    prompts = prompts_of(scheme, knowledge)
+    found = [_of_prompt(prompt, scheme, knowledge) for prompt in prompts]
     claims: dict[str, list[Prompt]] = {concept.name: [] for concept in knowledge.concepts}
     for prompt in prompts:
         if prompt.meaning.similarity >= RELATED:
@@ -54,14 +61,12 @@ def senses(scheme: Scheme, knowledge: Knowledge) -> list[Sense]:
     return [replace(sense, vagueness=knowledge.vagueness(sense.vector)) for sense in found]
 
 
-def _of_prompt(prompt: Prompt, scheme: Scheme, knowledge: Knowledge) -> list[Sense]:
-    """Its own sense and, in a search, its rivals of other colours."""
+def _of_prompt(prompt: Prompt, scheme: Scheme, knowledge: Knowledge) -> Sense:
     own, trust = scheme.classes[prompt.label - 1].expectations, prompt.meaning.trust
     concept = prompt.meaning.concept if trust else None
-    vector, *rivals = knowledge.phrases([prompt.text, *([] if scheme.exhaustive else _recoloured(prompt.text, scheme))])
+    (vector,) = knowledge.phrases([prompt.text])
     sense = Sense(prompt.label, vector, concept, trust, (concept.expectations if concept else {}) | own, bool(own))
-    sense = replace(sense, special=scheme.exhaustive and not own and (prompt.meaning.narrower or trust < 1))
-    return [sense, *(replace(sense, label=0, vector=rival) for rival in rivals)]
+    return replace(sense, special=scheme.exhaustive and not own and (prompt.meaning.narrower or trust < 1))
 
 
 def _of_concept(concept: Concept, claims: dict[str, list[Prompt]], scheme: Scheme, knowledge: Knowledge) -> list[Sense]:
@@ -80,15 +85,8 @@ def _of_concept(concept: Concept, claims: dict[str, list[Prompt]], scheme: Schem
     return _background(concept, [prompt.meaning for prompt in claimed], knowledge)
 
 
-def _recoloured(prompt: str, scheme: Scheme) -> list[str]:
-    """What a red car must be told from is a car of another colour."""
-    colour, _, thing = plain_name(prompt).partition(" ")
-    asked = {plain_name(prompt) for each in scheme.classes for prompt in each.prompts}
-    return sorted({f"{other} {thing}" for other in COLOURS} - asked) if colour in COLOURS and thing else []
-
-
 def _owner(rivals: list[Prompt], exhaustive: bool) -> int:
-    """The one class that stands for a whole concept, or 0. A red car stands for all cars only in a forced choice."""
+    """The one class that stands for a whole concept, or 0. A van stands for all cars only in a forced choice."""
     broad = [prompt for prompt in rivals if not prompt.meaning.narrower]
     named = [prompt for prompt in broad if prompt.meaning.word == prompt.meaning.concept.words[0]]
     for candidates in (named, broad, rivals if exhaustive else []):

@@ -1,0 +1,84 @@
+"""Some of a scene's grains parted into objects, and what can be measured of each."""
+
+from functools import cached_property
+
+import numpy as np
+from PIL import Image
+
+from ou3d.files.layouts import GRAINS, Scene
+from ou3d.geometry.groups import group_cells, group_max, group_mean
+from ou3d.language.qualifiers import COLOURS
+from ou3d.objects.columns import Columns, column_side
+from ou3d.objects.separate import separate
+
+
+class Candidates:
+    """Each property is an array [objects]; lengths are metres."""
+
+    def __init__(self, scene: Scene, chosen: np.ndarray) -> None:
+        """`chosen` is a flag for each grain, and some are set."""
+        assert scene.votes is not None
+        voxels = np.flatnonzero(chosen[scene.superpoints[GRAINS]])
+        columns, column = Columns.of(scene.survey, scene.xyz[voxels], 0 * voxels, scene.votes[voxels])
+        number = separate(columns).astype(np.int32) - 1
+        kept = number[column] >= 0
+        self.scene, self.count, self.side = scene, number.max() + 1, column_side(scene.survey)
+        self.voxels, self.column, self.object = voxels[kept], column[kept], number[column][kept]
+        self.grain = scene.superpoints[GRAINS, self.voxels]
+        self.area = np.bincount(number + 1)[1:] * self.side**2
+
+    def mean(self, per_grain: np.ndarray) -> np.ndarray:
+        return group_mean(self.object, per_grain[self.grain])
+
+    @cached_property
+    def top(self) -> np.ndarray:
+        return group_max(self.object, self.scene.trait("height")[self.grain])
+
+    @cached_property
+    def _uppermost(self) -> np.ndarray:
+        """Among `voxels`, the highest of each column: what is seen from above, with each place counted once."""
+        z = self.scene.xyz[self.voxels, 2]
+        highest = np.flatnonzero(z == group_max(self.column, z)[self.column])
+        return highest[np.unique(group_cells(self.column[highest, None]), return_index=True)[1]]
+
+    @cached_property
+    def _sides(self) -> np.ndarray:
+        """[objects, 2]: the width and length of a rectangle that is spread as it is."""
+        owner, xy = self.object[self._uppermost], self.scene.xyz[self.voxels[self._uppermost], :2]
+        xy = xy - group_mean(owner, xy)[owner]
+        moments = group_mean(owner, (xy[:, :, None] * xy[:, None]).reshape(-1, 4)).reshape(-1, 2, 2)
+        return np.sqrt(12 * np.linalg.eigvalsh(moments).clip(0) + self.scene.survey.voxel**2)
+
+    @property
+    def width(self) -> np.ndarray:
+        return self._sides[:, 0]
+
+    @property
+    def length(self) -> np.ndarray:
+        return self._sides[:, 1]
+
+    @property
+    def slenderness(self) -> np.ndarray:
+        return self.length / self.width
+
+    @cached_property
+    def level_share(self) -> np.ndarray:
+        """Of what is seen from above."""
+        return group_mean(self.object[self._uppermost], self.scene.trait("slope")[self.grain[self._uppermost]] < 12)
+
+    @cached_property
+    def roundness(self) -> np.ndarray:
+        """The share that it fills of the circle around it: 1 for a disc, and 0.64 for a square."""
+        owner, xy = self.object[self._uppermost], self.scene.xyz[self.voxels[self._uppermost], :2]
+        reach = group_max(owner, np.linalg.norm(xy - group_mean(owner, xy)[owner], axis=1))
+        return self.area / (np.pi * (reach + self.side / 2) ** 2)
+
+    def share_of(self, colour: str) -> np.ndarray:
+        """Of what is seen from above, or indoors of all of it."""
+        seen = self._uppermost if self.scene.survey.profile.outdoors else slice(None)
+        hue, *others = np.array(Image.fromarray(self.scene.rgb[self.voxels[seen]][None]).convert("HSV"))[0].T / 255
+        (first, last), *ranges = COLOURS[colour]
+        inside = (360 * hue - first) % 360 <= ((last - first) % 360 or 360)
+        for values, (low, high) in zip(others, ranges, strict=True):
+            inside &= (low <= values) & (values <= high)
+        return group_mean(self.object[seen], inside)
