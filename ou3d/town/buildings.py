@@ -54,7 +54,7 @@ def wing(
     open_sided = height < 7 and world.chance(0.07)
     walls = [] if open_sided else [ribbon(ring(plan, FOOTING), ring(plan, height + parapet))]
     eave = 0 if parapet else world.spread(0.05, 1.2)
-    tiles, gables, ridge = _roof(world, length + 2 * eave, width + 2 * eave, pitched)
+    tiles, gables, ridge = roof_over(world, length + 2 * eave, width + 2 * eave, pitched)
     tops = [tiles + (0, 0, height)]
     if parapet:
         tops.append(ribbon(ring(plan, height + parapet), ring(plan - SQUARE * 0.7, height + parapet)))
@@ -81,7 +81,7 @@ def wing(
     return [(np.concatenate(tops), roof), (sides, wall), (rim, roof._replace(cover=0.8, stop=0.1))]
 
 
-def _roof(world: World, length: float, width: float, pitched: bool) -> tuple[np.ndarray, np.ndarray, float]:
+def roof_over(world: World, length: float, width: float, pitched: bool) -> tuple[np.ndarray, np.ndarray, float]:
     """Its faces, its gable ends and its rise."""
     plan, nothing = SQUARE * (length, width), np.zeros((0, 3, 3))
     if not pitched:

@@ -33,11 +33,17 @@ class Scan:
 
 
 class Tracer:
+    grazing = 0.4  # the intensity of a glancing pulse, as a share of one that strikes squarely
+
     def __init__(self, world: World) -> None:
         self.corners, self.surface, self.object = world.triangles()
         self.world, self.cast = world, Hierarchy(self.corners)
         self.surfaces: Any = Surface._make(map(np.array, zip(*world.surfaces, strict=True)))  # an array in each field
         self.mottle, self.ripple = (world.noise(max(world.spread(*span), world.cell)) for span in ((1, 8), (10, 60)))
+
+    def strike(self, origins: np.ndarray, directions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each ray's first triangle, or -1, and the distance to it."""
+        return self.cast(origins, directions)
 
     def __call__(
         self, origins: np.ndarray, directions: np.ndarray, blind: float, closure: float = 0, seep: float = 1
@@ -53,7 +59,7 @@ class Tracer:
         travelled, heard, energy = np.zeros(len(pulse)), np.full(len(pulse), -np.inf), np.ones(len(pulse))
         for _ in range(LAYERS):
             start = origins[pulse] + directions[pulse] * travelled[pulse, None].astype(np.float32)
-            triangle, distance = self.cast(start, directions[pulse])
+            triangle, distance = self.strike(start, directions[pulse])
             struck = triangle >= 0
             pulse, triangle = pulse[struck], triangle[struck]
             travelled[pulse] += distance[struck] + 0.01
@@ -100,7 +106,8 @@ class Tracer:
         normal = np.cross(b - a, c - a)
         normal /= np.linalg.norm(normal, axis=1, keepdims=True).clip(1e-12)
         facing, mottle = np.abs((normal * directions[pulse]).sum(1)), world.look_up(self.mottle, *xyz[:, :2].T)
-        intensity = strength * surfaces.reflectance[surface] * (0.4 + 0.6 * facing) * np.exp(0.12 * mottle)
+        slant = self.grazing + (1 - self.grazing) * facing
+        intensity = strength * surfaces.reflectance[surface] * slant * np.exp(0.12 * mottle)
         light = (0.5 + 0.6 * np.abs(normal @ SUN)) * (1 + 0.04 * mottle - 0.25 * leafy * np.tanh(stray + 0.3))
         rgb = surfaces.rgb[surface] * light[:, None]
         return Scan(

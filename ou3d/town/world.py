@@ -158,10 +158,13 @@ class World:
     def stand(self, parts: Sequence[tuple[np.ndarray, Surface]], plot: Plot) -> None:
         self.add(parts, (plot.x, plot.y, self.height(plot.x, plot.y)), plot.heading)
 
+    def land(self) -> tuple[np.ndarray, np.ndarray]:
+        """Its triangles, and the number of each one's surface."""
+        return sheet(np.stack([self.x, self.y, self.z], -1)), np.repeat(self.cover[:-1, :-1].ravel(), 2)
+
     def triangles(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """All of them, with the number of each one's surface and object. The land is object 0."""
-        land = sheet(np.stack([self.x, self.y, self.z], -1))
-        cover = np.repeat(self.cover[:-1, :-1].ravel(), 2)
+        land, cover = self.land()
         counts = [len(each) for each, _, _ in self._parts]
         surface, owner = (np.repeat(np.array([part[i] for part in self._parts], np.int32), counts) for i in (1, 2))
         corners = np.concatenate([land, *(each for each, _, _ in self._parts)], dtype=np.float32)
