@@ -67,7 +67,9 @@ def signals(site: Site) -> Parts:
 def bollard(site: Site) -> Parts:
     """Or a marker post, or a parking meter."""
     height, radius = site.between(0.7, 1.4), site.spread(0.035, 0.09)
-    return [(column((radius, radius, radius * site.between(0.8, 1.6), 0), height * np.r_[0, 0.8, 0.95, 1]), _steel(site))]
+    return [
+        (column((radius, radius, radius * site.between(0.8, 1.6), 0), height * np.r_[0, 0.8, 0.95, 1]), _steel(site))
+    ]
 
 
 def overhead_line(site: Site, line: Plot) -> None:
@@ -94,7 +96,11 @@ def fence(site: Site, line: Plot, style: str) -> None:
     length, skin = line.length, site.painted(Kind.FENCE, 0.15, 0.55)
     posts = np.linspace(-length / 2, length / 2, int(length / site.between(1.8, 3.2)) + 2)
     bay, middles = posts[1] - posts[0], (posts[1:] + posts[:-1])[:, None] / 2
-    height, girth, plinth = site.between(0.8, 2.05), site.spread(0.05, 0.14), site.between(0.15, 0.7) * site.chance(0.45)
+    height, girth, plinth = (
+        site.between(0.8, 2.05),
+        site.spread(0.05, 0.14),
+        site.between(0.15, 0.7) * site.chance(0.45),
+    )
     solid, parts = [], []
     if style == "wall":
         height, girth = site.spread(0.45, 2), site.between(0.2, 0.45)
@@ -145,7 +151,10 @@ def oddment(site: Site) -> Parts:
         solid.append(blocks((-0.7, 0.7), 0, 0.42, 0.42, 0.3, 0.7))
     elif choice < 0.92:
         centres = site.random.normal((0, 0, 0.2), (0.6, 0.3, 0.15), (4, 3))
-        solid = [blocks(*centres.T[:2], 0.6, 0.5, 0, 0.5 + centres[:, 2]), lumps(centres, np.full((4, 3), 0.3), site.random)]
+        solid = [
+            blocks(*centres.T[:2], 0.6, 0.5, 0, 0.5 + centres[:, 2]),
+            lumps(centres, np.full((4, 3), 0.3), site.random),
+        ]
     elif choice < 0.96:
         solid = [blocks(0, 0, between(1.3, 3), between(1, 1.6), 0.1, between(1, 1.6))]
     else:

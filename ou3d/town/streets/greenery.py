@@ -17,7 +17,9 @@ def _leaves(site: Site, fuzz: float, cover: float = 1.0) -> Surface:
 def _sprays(site: Site, centres: np.ndarray, spread: float, count: int, size: float) -> np.ndarray:
     """`count` loose triangles about each of the centres."""
     middles = centres[:, None, None] + site.random.normal(size=(len(centres), count, 1, 3)).clip(-1.7, 1.7) * spread
-    return (middles + site.random.uniform(-1, 1, (len(centres), count, 3, 3)) * (size, size, 0.7 * size)).reshape(-1, 3, 3)
+    return (middles + site.random.uniform(-1, 1, (len(centres), count, 3, 3)) * (size, size, 0.7 * size)).reshape(
+        -1, 3, 3
+    )
 
 
 def tree(site: Site, height: float, conifer: bool = False) -> Parts:
@@ -26,12 +28,16 @@ def tree(site: Site, height: float, conifer: bool = False) -> Parts:
     radius, depth = min(height * (between(0.14, 0.28) if conifer else between(0.2, 0.5)), 7.5), height - bole
     count = int(8 + 2.2 * radius * np.sqrt(depth))
     up, turn = random.random(count) ** 1.3, random.uniform(0, 2 * np.pi, count)
-    out = radius * (1 - up if conifer else np.sqrt(1 - (1.75 * up - 0.75) ** 2)) * random.uniform(0.1, 0.9, count) ** 0.5
+    out = (
+        radius * (1 - up if conifer else np.sqrt(1 - (1.75 * up - 0.75) ** 2)) * random.uniform(0.1, 0.9, count) ** 0.5
+    )
     spread = 0.17 + radius * between(0.06, 0.12)
     tips = np.stack([out * np.cos(turn), out * np.sin(turn), bole + spread + up * (depth - 2 * spread)], 1)
     girth, lean = 0.03 + height * site.spread(0.007, 0.028), random.normal(0, 0.045 * bole, (2, 4)).cumsum(1) / 2
     top = bole + 2 * spread
-    trunk = column(girth * np.array([between(1.05, 1.5), 1, 0.9, 0.8]), (-0.3, 0.4, 0.6 * top, top), *(lean - lean[:, :1]))
+    trunk = column(
+        girth * np.array([between(1.05, 1.5), 1, 0.9, 0.8]), (-0.3, 0.4, 0.6 * top, top), *(lean - lean[:, :1])
+    )
     fork, wood = np.append(lean[:, 3] - lean[:, 0], top), Surface(Kind.TRUNK, BARK, between(0.2, 0.45), fuzz=0.012)
     limbs = np.array([[0, 0, height - 0.5]]) if conifer else tips[:5] * (0.5, 0.5, 0.8) + (0, 0, 0.3 * top)
     boughs = [beams(fork, limbs, 0.5 * girth), beams(limbs[np.arange(count) % len(limbs)], tips, 0.015 + 0.06 * girth)]
@@ -54,7 +60,9 @@ def bush(site: Site, size: float) -> Parts:
     if not wild:
         return [(skin, _leaves(site, site.between(0.03, 0.1)))]
     shoots = _sprays(site, skin[::2, 0], 0.17 * size, 3, 0.06 + 0.13 * size)
-    return [(np.concatenate([skin, shoots]), _leaves(site, min(size / 4, site.between(0.08, 0.3)), site.between(0.4, 1)))]
+    return [
+        (np.concatenate([skin, shoots]), _leaves(site, min(size / 4, site.between(0.08, 0.3)), site.between(0.4, 1)))
+    ]
 
 
 def hedge(site: Site, line: Plot, height: float, width: float) -> None:

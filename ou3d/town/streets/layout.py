@@ -211,7 +211,10 @@ def _kerbside(site: Site, district: District, side: Side) -> None:
             place = kerb.part(along + number * (0.8 if turn else 2), max(side.back - 0.7, 0.9), 1.4, 0.4, turn)
             _put(site, traffic.bicycle(site), place)
     for along in _anywhere(site, kerb, site.spread(15, 150) / urban):
-        across, turn = side.verge + between(0.2, 0.8) * side.walk - 3 * site.chance(0.1), site.one_of((0, 3.1, between(0, 6)))
+        across, turn = (
+            side.verge + between(0.2, 0.8) * side.walk - 3 * site.chance(0.1),
+            site.one_of((0, 3.1, between(0, 6))),
+        )
         speed = between(0.5, 1.5) * site.chance(0.5)
         for number in range(site.one_of((1, 1, 2, 3))):
             place = kerb.part(along + number * between(0.6, 1), across + between(-0.4, 0.4), 0.5, 0.5, turn)

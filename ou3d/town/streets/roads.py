@@ -97,7 +97,9 @@ def _network(site: Site, district: District) -> list[Plot]:
         width = site.spread(4, 9)
         offset = site.one_of((-1, 1)) * ((main.width + width) / 2 + site.spread(1.5, 14))
         roads.append(main.part(0, offset, main.length, width))
-    for along in site.random.permutation([-28, 0, 28])[: site.one_of((0, 1, 1, 1, 2) if district.built > 0.5 else (0, 0, 1))]:
+    for along in site.random.permutation([-28, 0, 28])[
+        : site.one_of((0, 1, 1, 1, 2) if district.built > 0.5 else (0, 0, 1))
+    ]:
         turn = site.one_of((-1, 1)) * (np.pi / 2 + site.one_of((0.1, 0.1, 0.7)) * site.between(-1, 1))
         road = main.part(along + site.between(-9, 9), 0, SIZE, site.between(4.5, 8.5), turn)
         roads.append(road if site.chance(0.4) else road.part(SIZE / 4, 0, SIZE / 2, road.width))

@@ -49,7 +49,9 @@ def car(site: Site) -> Parts:
     glazed[3, [6, 7] if height > 1.85 and site.chance(0.6) else [4, 6, 7]] = glazed[5, [2, 7]] = True
     side, glazed = np.concatenate([side, side * (1, -1, 1)]), np.tile(glazed.ravel(), 2)
     paint, glass, rubber = _finish(site, Kind.VEHICLE)
-    seats = blocks((np.array([[front - 0.1], [back + 0.06]]) - 0.5) * length, (-0.38, 0.38), 0.2, 0.4, 0.5, waist + 0.25)
+    seats = blocks(
+        (np.array([[front - 0.1], [back + 0.06]]) - 0.5) * length, (-0.38, 0.38), 0.2, 0.4, 0.5, waist + 0.25
+    )
     deck = blocks(0, 0, 0.8 * length, 1.7 * half, 0.4, 0.7 * waist)
     mirrors = blocks((bonnet - 0.57) * length, (-half - 0.06, half + 0.06), 0.1, 0.2, waist, waist + 0.13)
     tyres = wheels(np.array([[-0.3], [0.31]]) * length, (0.1 - half, half - 0.1), 0.13 + 0.125 * height, 0.22)
@@ -110,7 +112,10 @@ def bicycle(site: Site) -> Parts:
     frame = [beams(joints[[0, 0, 1, 1, 2, 3]], joints[[1, 2, 2, 3, 3, 4]], 0.035)]
     frame += [blocks(0.38, 0, 0.06, 0.6, 1, 1.05), blocks(-0.3, 0, 0.35, 0.16, 0.88, 0.97)]
     if site.chance(0.35):
-        centres, radii = [[-0.45, 0, 0.65], [0, 0, 0.5], [0.45, 0, 0.8]], [[0.5, 0.22, 0.22], [0.5, 0.25, 0.35], [0.25] * 3]
+        centres, radii = (
+            [[-0.45, 0, 0.65], [0, 0, 0.5], [0.45, 0, 0.8]],
+            [[0.5, 0.22, 0.22], [0.5, 0.25, 0.35], [0.25] * 3],
+        )
         frame += [lumps(np.array(centres), np.array(radii), site.random), wheels((-0.68, 0.68), 0, 0.29, 0.14)]
         return [(np.concatenate(frame), metal)]
     return [(np.concatenate(frame), metal), (wheels((-0.55, 0.55), 0, 0.34, 0.06), metal._replace(cover=0.3))]
