@@ -1,4 +1,4 @@
-"""The instruments: lidar in the air and in the street, and cameras."""
+"""The instruments: lidar in the air, and cameras."""
 
 from dataclasses import replace
 
@@ -7,7 +7,7 @@ from scipy.spatial import cKDTree
 
 from ou3d.town.rays import Scan, Tracer
 from ou3d.town.solids import turned
-from ou3d.town.world import Kind, Plot
+from ou3d.town.world import Kind
 
 BLIND = 1000.0  # metres: an instrument that records only the first return
 CEILING = 90.0  # metres above the highest land, from which rays start
@@ -58,25 +58,6 @@ def photogrammetry(tracer: Tracer, density: float) -> Scan:
     xyz += random.normal(0, world.spread(0.003, 0.03), scan.xyz.shape)
     xyz[:, 2] += world.spread(0.005, 0.06) * world.look_up(tracer.mottle, *xyz[:, :2].T)
     return replace(scan, xyz=xyz, intensity=0 * scan.intensity)[apart < world.between(2, 5) * np.median(apart)]
-
-
-def mobile(tracer: Tracer, street: Plot) -> Scan:
-    """From a vehicle: a few sweeps of a spinning scanner, or a profiler's helix."""
-    world, pulses = tracer.world, 200_000
-    if world.chance(0.6):
-        stops = np.linspace(-1, 1, world.one_of((1, 3, 6, 10))) * world.spread(2, 25)
-        beams = np.radians(np.linspace(-25, world.one_of((2, 2, 10, 15)), world.one_of((32, 64))))
-        along, up = world.random.choice(stops, pulses), world.random.choice(beams, pulses)
-        turn = world.random.uniform(0, 2 * np.pi, pulses)
-        directions = np.stack([np.cos(up) * np.cos(turn), np.cos(up) * np.sin(turn), np.sin(up)], 1)
-    else:
-        along = np.linspace(-0.5, 0.5, pulses) * world.size
-        turn = along * 2 * np.pi / world.spread(0.08, 0.5)
-        directions = turned(np.stack([0 * turn, np.cos(turn), np.sin(turn)], 1), world.between(-0.8, 0.8))
-    x, y = street.at(along, 0)
-    origins = np.stack([x, y, world.height(x, y) + world.between(1.7, 2.6)], 1)
-    scan = tracer(origins, turned(directions, street.heading), BLIND if world.chance(0.7) else 1)
-    return replace(scan, xyz=scan.xyz + world.random.normal(0, world.spread(0.005, 0.04), scan.xyz.shape))
 
 
 def shoot_down(tracer: Tracer, aims: np.ndarray, directions: np.ndarray, *beam: float) -> Scan:

@@ -75,8 +75,8 @@ def _projections(site: Site, length: float, floors: np.ndarray, shop: bool) -> l
         bottom = site.one_of((FOOTING, FOOTING, floors[1] - 0.3))
         parts.append(blocks(between(-0.3, 0.3) * length, 0, between(1.5, 4), between(0.6, 2.6), bottom, top))
     if site.chance(0.35):  # balconies
-        at = np.linspace(-0.3, 0.3, int(length / 7) + 1)[:, None] * length
+        places = np.linspace(-0.3, 0.3, int(length / 7) + 1)[:, None] * length
         span, reach, levels = between(1.5, 4), between(0.6, 1.6), floors[int(floors[0] < 0.7) : -1]
-        parts.append(blocks(at, -reach / 2, span, reach, levels - 0.15, levels))
-        parts.append(blocks(at, -reach, span, 0.06, levels + site.one_of((0, 0, 0.9)), levels + 1))
+        parts.append(blocks(places, -reach / 2, span, reach, levels - 0.15, levels))
+        parts.append(blocks(places, -reach, span, 0.06, levels + site.one_of((0, 0, 0.9)), levels + 1))
     return parts

@@ -20,12 +20,12 @@ def plate(site: Site, top: float, size: float, at: float = 0.0) -> Parts:
     face *= (1, site.spread(0.6, 1.8), site.between(0.6, 1.3)) if sides == 4 else 1
     face += (0.07, 0, top - face[..., 2].max())
     turn = site.one_of((0, 0, np.pi, np.pi, site.between(0, 2 * np.pi)))
-    bright, back = site.painted(Kind.SIGN, 0.7, 1.2), site.painted(Kind.SIGN, 0.08, 0.4)
+    bright, back = site.painted(Kind.SIGN, site.one_of((0.2, 0.7, 0.7)), 1.2), site.painted(Kind.SIGN, 0.08, 0.4)
     return [(turned(face - (gap, 0, 0), turn) + (0, at, 0), skin) for gap, skin in ((0, bright), (0.02, back))]
 
 
 def signpost(site: Site) -> Parts:
-    height, radius = site.between(2, 3.6) if site.chance(0.85) else site.between(1.1, 2), site.between(0.03, 0.055)
+    height, radius = site.between(2.2, 4) if site.chance(0.85) else site.between(1.1, 2), site.between(0.03, 0.055)
     if site.chance(0.1):
         width, height = site.between(1.2, 3), height + site.between(0, 1.5)
         legs = [(column(radius * 1.3, (0, height), 0.1, side * width), _steel(site)) for side in (-0.35, 0.35)]
@@ -152,12 +152,12 @@ def oddment(site: Site) -> Parts:
     elif choice < 0.92:
         centres = site.random.normal((0, 0, 0.2), (0.6, 0.3, 0.15), (4, 3))
         solid = [
-            blocks(*centres.T[:2], 0.6, 0.5, 0, 0.5 + centres[:, 2]),
+            blocks(centres[:, 0], centres[:, 1], 0.6, 0.5, 0, 0.5 + centres[:, 2]),
             lumps(centres, np.full((4, 3), 0.3), site.random),
         ]
     elif choice < 0.96:
         solid = [blocks(0, 0, between(1.3, 3), between(1, 1.6), 0.1, between(1, 1.6))]
     else:
-        solid = [blocks(0, 0, 3.6, 1.5, 2.3, 2.42), blocks([[-1.7], [0], [1.7]], (-0.6, 0.7), 0.08, 0.08, 0, 2.3)]
+        solid = [blocks(0, 0, 3.6, 1.5, 2.3, 2.42), blocks(np.c_[[-1.7, 0, 1.7]], (-0.6, 0.7), 0.08, 0.08, 0, 2.3)]
         solid.append(blocks(1.7, 0, 0.12, 1.3, 0.3, 2.1))
     return [(np.concatenate(solid), site.painted(Kind.CLUTTER, 0.08))]

@@ -10,7 +10,7 @@ from ou3d.town.world import Kind, Plot, Surface
 
 
 def _leaves(site: Site, fuzz: float, cover: float = 1.0) -> Surface:
-    reflectance = site.grass.reflectance * site.between(0.7, 1.25)
+    reflectance = site.grass.reflectance * site.spread(0.55, 1.25)
     return Surface(Kind.VEGETATION, site.one_of(GREENS), reflectance, cover, stop=0.85, fuzz=fuzz)
 
 
@@ -24,7 +24,7 @@ def _sprays(site: Site, centres: np.ndarray, spread: float, count: int, size: fl
 
 def tree(site: Site, height: float, conifer: bool = False) -> Parts:
     random, between = site.random, site.between
-    bole = between(0.2, 2.2) if conifer else min(site.spread(1.2, 4.5), 0.5 * height)
+    bole = between(0.2, 2.2) if conifer else min(site.spread(1.1, 4), 0.5 * height)
     radius, depth = min(height * (between(0.14, 0.28) if conifer else between(0.2, 0.5)), 7.5), height - bole
     count = int(8 + 2.2 * radius * np.sqrt(depth))
     up, turn = random.random(count) ** 1.3, random.uniform(0, 2 * np.pi, count)
@@ -38,7 +38,10 @@ def tree(site: Site, height: float, conifer: bool = False) -> Parts:
     trunk = column(
         girth * np.array([between(1.05, 1.5), 1, 0.9, 0.8]), (-0.3, 0.4, 0.6 * top, top), *(lean - lean[:, :1])
     )
-    fork, wood = np.append(lean[:, 3] - lean[:, 0], top), Surface(Kind.TRUNK, BARK, between(0.2, 0.45), fuzz=0.012)
+    fork, wood = (
+        np.append(lean[:, 3] - lean[:, 0], top),
+        Surface(Kind.TRUNK, BARK, site.spread(0.13, 0.45), fuzz=site.spread(0.008, 0.03)),
+    )
     limbs = np.array([[0, 0, height - 0.5]]) if conifer else tips[:5] * (0.5, 0.5, 0.8) + (0, 0, 0.3 * top)
     boughs = [beams(fork, limbs, 0.5 * girth), beams(limbs[np.arange(count) % len(limbs)], tips, 0.015 + 0.06 * girth)]
     parts = [(trunk, wood), (np.concatenate(boughs), wood._replace(kind=Kind.VEGETATION))]
@@ -47,7 +50,7 @@ def tree(site: Site, height: float, conifer: bool = False) -> Parts:
         return [*parts, (crown, _leaves(site, between(0.15, 0.5), between(0.2, 0.7)))]
     cover = between(0.08, 0.3) if site.chance(0.15) else between(0.5, 1.3)  # bare, or in leaf
     crown = _sprays(site, tips, spread, int(between(8, 20)), spread * between(0.5, 0.9))
-    return [*parts, (crown, _leaves(site, between(0.06, 0.25), cover))]
+    return [*parts, (crown, _leaves(site, site.spread(0.03, 0.22), cover))]
 
 
 def bush(site: Site, size: float) -> Parts:
@@ -58,10 +61,10 @@ def bush(site: Site, size: float) -> Parts:
     radii = site.random.uniform(0.6, 1.1, (count, 3)) * (size, size, size * tall)
     skin = lumps(centres, radii, site.random, 0.2 if wild else 0.05)
     if not wild:
-        return [(skin, _leaves(site, site.between(0.03, 0.1)))]
+        return [(skin, _leaves(site, site.spread(0.015, 0.1)))]
     shoots = _sprays(site, skin[::2, 0], 0.17 * size, 3, 0.06 + 0.13 * size)
     return [
-        (np.concatenate([skin, shoots]), _leaves(site, min(size / 4, site.between(0.08, 0.3)), site.between(0.4, 1)))
+        (np.concatenate([skin, shoots]), _leaves(site, min(size / 4, site.spread(0.04, 0.25)), site.between(0.4, 1)))
     ]
 
 
@@ -76,5 +79,5 @@ def hedge(site: Site, line: Plot, height: float, width: float) -> None:
     z = site.height(x, y) + height * swell * np.array([0, 0.35, 0.7, 0.95, 1, 1, 0.95, 0.6, 0]) * ends
     corners = np.stack([x, y, z], -1) + site.random.normal(0, roughness, (*z.shape, 3))
     shoots = _sprays(site, corners[:, 2:7].reshape(-1, 3), 1.3 * roughness, int(roughness > 0.05), 1.3 * roughness)
-    leaves = _leaves(site, min(site.spread(0.04, 0.16) + roughness / 2, height / 3), site.between(0.6, 1.4))
+    leaves = _leaves(site, min(site.spread(0.02, 0.13) + roughness / 3, height / 3), site.between(0.6, 1.4))
     site.add([(np.concatenate([sheet(corners), shoots]), leaves)])

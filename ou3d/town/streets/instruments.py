@@ -10,7 +10,7 @@ from ou3d.town.world import Plot
 
 PULSES = 360_000  # in a survey, at most
 BEAMS = (  # elevations in degrees
-    *[np.r_[np.linspace(-24.6, -8.8, 32), np.linspace(-8.3, 2.3, 32)]] * 7,
+    *[np.r_[np.linspace(-24.4, -8.5, 32), np.linspace(-8, 2.6, 32)]] * 10,
     *[np.linspace(-30.7, 10.7, 32)] * 2,
     np.linspace(-15, 15, 16),
     np.linspace(-22, 22, 64),
@@ -28,12 +28,12 @@ class Burst(NamedTuple):
 def spinning(site: Site, route: Plot) -> Iterator[Burst]:
     """One sweep or several. Where whole turns would be too many pulses, each is cut to the same sector."""
     random, beams = site.random, np.radians(site.one_of(BEAMS))
-    beams = beams + random.normal(0, 0.0007, len(beams))
+    beams = beams + random.normal(0, 0.0007, len(beams)) + site.between(-0.008, 0.012)
     sweeps = 1 if site.chance(0.22) else int(site.spread(3, 30) if site.chance(0.5) else site.between(6, 13))
     step = 2 * np.pi / (site.between(1000, 2200) if sweeps == 1 else site.spread(700, 1900))
     sector = np.clip(PULSES / sweeps / len(beams) * step, 2.2, 2 * np.pi)
     step = max(step, sector * sweeps * len(beams) / PULSES)
-    travel = min(site.spread(0.15, 2.5) * (sweeps - 1), 34)
+    travel = min(site.between(0.1, 1.6) * site.one_of((1, 1, 1, 2)) * (sweeps - 1), 34)
     start, facing = site.between(-17, 17 - travel), site.between(0, 2 * np.pi)
     height = site.between(1.65, 1.95) if site.chance(0.85) else site.between(1, 2.6)
     tilt = random.normal(0, 0.012, 2)
@@ -47,7 +47,7 @@ def spinning(site: Site, route: Plot) -> Iterator[Burst]:
 def profiler(site: Site, route: Plot) -> Iterator[Burst]:
     """Fans of pulses, to one side or all round, from one head or a crossed pair."""
     between, sparse = site.between, site.chance(0.5)
-    step = np.radians(site.spread(0.35, 1.1) if sparse else site.spread(0.15, 0.4))
+    step = np.radians(site.between(0.35, 1.2) if sparse else site.spread(0.15, 0.4))
     pitch = site.spread(0.06, 0.35) if sparse else site.spread(0.05, 0.12)
     if site.chance(0.65 if sparse else 0.25):
         fan = site.one_of((-1, 1)) * np.arange(between(-0.5, 0.4), between(2, 3.1), step)  # from straight down

@@ -26,9 +26,9 @@ def random_street(random: np.random.Generator) -> tuple[Site, Plot]:
         _parked(site, district, side)
     for road in site.streets:
         _moving(site, road)
-    for _ in range(int(site.spread(3, 40))):
-        spot = Plot(*random.uniform(5, SIZE - 5, 2), 1.5, 1.5)
-        if _is_clear(site, spot, 8):
+    for _ in range(int(site.spread(6, 60))):
+        spot = Plot(site.between(5, SIZE - 5), site.between(5, SIZE - 5), 1.5, 1.5)
+        if _is_clear(site, spot, 6):
             site.stand(greenery.tree(site, site.spread(5, 20), site.chance(0.25)), spot)
     roughen(site)
     return site, route
@@ -151,7 +151,7 @@ def _enclose(site: Site, line: Plot) -> None:
 def _garden(site: Site, front: Plot, depth: float, tended: bool) -> None:
     if depth < 0.7:
         return
-    lushness = site.spread(0.15, 2.5)
+    lushness = site.spread(0.25, 3.5)
     for along in _anywhere(site, front, max(25 / depth, 2.5) / lushness)[:16]:
         size = min(site.spread(0.3, 1.7 if tended else 2.6), depth / 2)
         spot = front.part(along, 0.7 * size + (depth - size) * site.between(0, 1) ** 2, size, size)
@@ -161,11 +161,15 @@ def _garden(site: Site, front: Plot, depth: float, tended: bool) -> None:
         spot = front.part(along, site.between(0.8, depth - 1), 0.8, 0.8)
         if _is_clear(site, spot, 1):
             _put(site, greenery.tree(site, site.spread(3, 13 if tended else 22), site.chance(0.25)), spot)
-    if site.chance(0.4):
+    if not tended and site.chance(0.3):  # the edge of a wood
+        edge = front.part(0, site.between(2, 7), front.length, 0)
+        if _is_clear(site, edge, 2):
+            greenery.hedge(site, edge, site.between(2, 6), site.between(2, 4))
+    if site.chance(0.5):
         width = min(site.spread(0.8, 5), depth)
         bed = front.part(0, width / 2 + site.one_of((0.1, depth - width)), front.length * site.between(0.3, 1), width)
         if _is_clear(site, bed.grown(-0.3), 0.5):
-            greenery.hedge(site, bed, site.spread(0.25, 1), width)
+            greenery.hedge(site, bed, site.spread(0.2, 1), width)
     for along in _anywhere(site, front, 30 if tended else 150):
         _put(site, furniture.oddment(site), front.part(along, site.between(0.5, depth), 1, 1, site.between(0, 6)))
 
@@ -191,7 +195,7 @@ def _kerbside(site: Site, district: District, side: Side) -> None:
         for piece in kerb.part(0, between(0.4, 1), kerb.length * between(0.4, 1), 0.1).divided(SIZE / 4, 1):
             if _is_clear(site, piece):
                 furniture.fence(site, piece, "guard" if district.built < 0.5 else "rails")
-    if site.chance(district.wires / 2):
+    if site.chance(district.wires):
         furniture.overhead_line(site, spot(0)._replace(length=kerb.length))
     if site.chance(0.7):
         lamp, across = furniture.lamp(site), site.one_of((0.5, max(side.back - 0.25, 0.7)))
@@ -225,7 +229,7 @@ def _parked(site: Site, district: District, side: Side) -> None:
     """Along the kerb, astride it, or nose in, in a bay."""
     if not site.chance(district.parked):
         return
-    kerb, full, across, turn, gap = side.kerb, site.between(0.25, 1), -1.05, 0.0, site.between(5.3, 7)
+    kerb, full, across, turn, gap = side.kerb, site.between(0.3, 1.1), -1.05, 0.0, site.between(5.3, 7)
     if side.back > 4 and site.chance(0.5):
         kerb = kerb.part(site.between(-0.2, 0.2) * kerb.length, 0, kerb.length * site.between(0.3, 0.6), 0)
         depth, turn, gap = (4.6, site.between(1, 1.7), 2.9) if side.back > 5.5 else (2.1, 0, gap)

@@ -17,10 +17,10 @@ class Site(World):
         super().__init__(SIZE, CELL, random)
         self.edge = np.full(self.x.shape, SIZE, np.float32)
         self.velocities: dict[int, np.ndarray] = {}  # of the objects that move
-        dark = self.between(0.12, 0.28)
+        dark = self.between(0.14, 0.3)
         self.asphalt = Surface(Kind.ROAD, (85, 85, 90), dark, answer=self.between(0.85, 1.5))
         self.paving = Surface(Kind.PAVEMENT, (150, 146, 140), dark * self.between(0.95, 1.6), fuzz=0.004)
-        self.grass = Surface(Kind.GROUND, (96, 128, 62), dark * self.between(1.2, 2), fuzz=self.spread(0.01, 0.08))
+        self.grass = Surface(Kind.GROUND, (96, 128, 62), dark * self.between(1.1, 1.9), fuzz=self.spread(0.01, 0.08))
         self.number(self.grass)
 
     def painted(self, kind: Kind, darkest: float = 0.12, brightest: float = 0.6) -> Surface:

@@ -41,15 +41,15 @@ def street_survey(seed: int | list[int]) -> tuple[Scan, str]:
 
 def _flaws(site: Site, spins: bool) -> Flaws:
     spread, between = site.spread, site.between
-    beams = site.random.normal(size=(3, 1024)) * [[spread(0.005, 0.03)], [spread(2e-4, 0.0012)], [spread(0.03, 0.3)]]
+    beams = site.random.normal(size=(3, 1024)) * [[spread(0.005, 0.03)], [spread(3e-4, 0.0016)], [spread(0.03, 0.3)]]
     return Flaws(
         reach=site.one_of((50, 80, between(22, 60))),
         blind=BLIND if site.chance(0.9 if spins else 0.6) else between(0.3, 1.5),
         noise=spread(0.008, 0.035) if spins else spread(0.002, 0.025),
-        drift=spread(0.008, 0.07) if spins else spread(0.001, 0.008),
+        drift=spread(0.012, 0.08) if spins else spread(0.001, 0.008),
         beams=beams * spins,
         falloff=site.one_of((0, between(0, 0.3), between(0, 1))),
-        fading=spread(25, 150),
+        fading=spread(30, 200),
         ghosts=spread(0.001, 0.03) * site.chance(0.7 if spins else 0.2),
     )
 
