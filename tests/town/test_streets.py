@@ -6,8 +6,8 @@ import pytest
 from ou3d.town.hierarchy import Hierarchy
 from ou3d.town.solids import sheet
 from ou3d.town.streets import instruments, street_survey
-from ou3d.town.streets.layout import random_street
-from ou3d.town.streets.site import StreetTracer
+from ou3d.town.streets.layout import lay_out
+from ou3d.town.streets.site import Site, StreetTracer
 from ou3d.town.streets.survey import FEWEST_POINTS
 from ou3d.town.world import Kind
 
@@ -45,7 +45,8 @@ def test_the_land_is_no_object_and_a_car_is_one(scans):
 
 def test_marching_finds_the_land_where_its_triangles_are():
     random = np.random.default_rng(0)
-    site, route = random_street(random)
+    site = Site(random)
+    route = lay_out(site, 30)
     tracer, origin = StreetTracer(site), np.array([route.x, route.y, site.height(route.x, route.y) + 2], np.float32)
     directions = random.uniform((-1, -1, -0.5), (1, 1, -0.2), (2000, 3)).astype(np.float32)
     directions /= np.linalg.norm(directions, axis=1, keepdims=True)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ou3d.town.solids import beams, lumps, ribbon, turned
+from ou3d.town.solids import beams, circle, lumps, ribbon, ring, turned
 from ou3d.town.streets.shapes import blocks, column, wheels
 from ou3d.town.streets.site import Parts, Site
 from ou3d.town.world import Kind, Plot, Surface
@@ -91,22 +91,19 @@ def overhead_line(site: Site, line: Plot) -> None:
         site.add([(cable, Surface(Kind.WIRE, (40, 40, 40), 0.08, stop=0.5, answer=site.between(0.5, 1.2)))])
 
 
-def fence(site: Site, line: Plot, style: str) -> None:
+def fence(site: Site, line: Plot, style: str, height: float = 0.0) -> None:
     """A "wall", "boards", "pickets", "mesh", "rails" or "guard" rail, which follows the land."""
     length, skin = line.length, site.painted(Kind.FENCE, 0.15, 0.55)
     posts = np.linspace(-length / 2, length / 2, int(length / site.between(1.8, 3.2)) + 2)
     bay, middles = posts[1] - posts[0], (posts[1:] + posts[:-1])[:, None] / 2
-    height, girth, plinth = (
-        site.between(0.8, 2.05),
-        site.spread(0.05, 0.14),
-        site.between(0.15, 0.7) * site.chance(0.45),
-    )
+    height = height or site.spread(0.45 if style == "wall" else 0.75, 2.05)
+    girth, plinth = site.spread(0.05, 0.18), site.between(0.15, 0.6) * site.chance(0.45)
     solid, parts = [], []
     if style == "wall":
-        height, girth = site.spread(0.45, 2), site.between(0.2, 0.45)
+        girth = site.between(0.2, 0.45)
         solid.append(blocks(middles, 0, bay, girth * site.one_of((1, 0.6)), -0.3, height))
     elif style == "boards":
-        height = site.one_of((height, site.between(1.5, 2.1)))
+        height = site.one_of((height, height, site.between(1.5, 2.1)))
         parts.append((blocks(middles, 0, bay, 0.03, 0.05, height), skin._replace(fuzz=0.015)))
     elif style == "guard":
         height, plinth = site.between(0.65, 0.85), 0
@@ -120,7 +117,7 @@ def fence(site: Site, line: Plot, style: str) -> None:
             solid.append(blocks(pales, -0.03, pitch * site.between(0.2, 0.7), 0.025, 0.08, height))
         elif style == "mesh":
             foot = np.stack([posts, 0 * posts, 0 * posts], 1)
-            parts.append((ribbon(foot, foot + (0, 0, height)), skin._replace(cover=site.spread(0.1, 0.7), fuzz=0.02)))
+            parts.append((ribbon(foot, foot + (0, 0, height)), skin._replace(cover=site.spread(0.04, 0.7), fuzz=0.02)))
     if plinth and style != "wall":
         solid.append(blocks(middles, 0, bay, 0.22, -0.3, plinth))
         girth = site.one_of((girth, girth, 0.33))
@@ -130,6 +127,23 @@ def fence(site: Site, line: Plot, style: str) -> None:
     for triangles, _ in parts:
         triangles[..., 2] += np.interp(triangles[..., 0], posts, land)
     site.add(parts, (line.x, line.y, 0), line.heading)
+
+
+def stakes(site: Site) -> Parts:
+    """Round a young tree."""
+    feet, height = ring(circle(site.between(0.3, 0.5), site.one_of((2, 3))), 0), site.between(1.2, 2.2)
+    tops = feet * (0.8, 0.8, 0) + (0, 0, height)
+    timber = np.concatenate([beams(feet, tops, 0.045), beams(tops[1:], tops[:-1], 0.04)])
+    return [(timber, site.painted(Kind.CLUTTER))]
+
+
+def overpass(site: Site, plot: Plot) -> None:
+    under, spans = site.between(4.6, 7), np.arange(-0.4, 0.5, site.between(0.1, 0.2)) * plot.length
+    piers = spans[site.look_up(site.edge, *plot.at(spans, 0)) > 1.5]
+    top, edges = under + site.between(0.5, 1.6), np.array([-0.5, 0.5]) * plot.width
+    solid = [blocks(0, 0, plot.length, plot.width, under, top), blocks(0, edges, plot.length, 0.3, top, top + 1)]
+    solid.append(blocks(piers, 0, 0.9, plot.width * site.between(0.15, 0.8), -3, under))
+    site.stand([(np.concatenate(solid), site.painted(Kind.BRIDGE))], plot)
 
 
 def oddment(site: Site) -> Parts:

@@ -70,7 +70,7 @@ def bush(site: Site, size: float) -> Parts:
 
 def hedge(site: Site, line: Plot, height: float, width: float) -> None:
     """If low and wide, a bed of shrubs or weeds."""
-    roughness = min(site.spread(0.015, 0.2), height / 4)
+    roughness = min(site.spread(0.01, 0.2), height / 4)
     along = np.linspace(-0.5, 0.5, int(line.length / 0.5) + 4)[:, None] * line.length
     shoulder, ends = site.between(0.3, 0.5), np.pad(np.ones((len(along) - 2, 1)), ((1, 1), (0, 0)))
     across = np.array([-0.42, -0.5, -0.5, -shoulder, -0.15, 0.15, shoulder, 0.5, 0.45])
@@ -81,3 +81,7 @@ def hedge(site: Site, line: Plot, height: float, width: float) -> None:
     shoots = _sprays(site, corners[:, 2:7].reshape(-1, 3), 1.3 * roughness, int(roughness > 0.05), 1.3 * roughness)
     leaves = _leaves(site, min(site.spread(0.02, 0.13) + roughness / 3, height / 3), site.between(0.6, 1.4))
     site.add([(np.concatenate([sheet(corners), shoots]), leaves)])
+    cells, _, outside = site.around(line._replace(width=width))  # the litter beneath counts as part of it
+    site.cover[cells][(outside < 0) & (site.cover[cells] == 0)] = site.number(
+        leaves._replace(cover=1, stop=1, fuzz=0.02)
+    )

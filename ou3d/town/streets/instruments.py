@@ -33,8 +33,8 @@ def spinning(site: Site, route: Plot) -> Iterator[Burst]:
     step = 2 * np.pi / (site.between(1000, 2200) if sweeps == 1 else site.spread(700, 1900))
     sector = np.clip(PULSES / sweeps / len(beams) * step, 2.2, 2 * np.pi)
     step = max(step, sector * sweeps * len(beams) / PULSES)
-    travel = min(site.between(0.1, 1.6) * site.one_of((1, 1, 1, 2)) * (sweeps - 1), 34)
-    start, facing = site.between(-17, 17 - travel), site.between(0, 2 * np.pi)
+    travel = min(site.between(0.1, 1.6) * site.one_of((1, 1, 1, 2)) * (sweeps - 1), route.length)
+    start, facing = site.between(0, route.length - travel) - route.length / 2, site.between(0, 2 * np.pi)
     height = site.between(1.65, 1.95) if site.chance(0.85) else site.between(1, 2.6)
     tilt = random.normal(0, 0.012, 2)
     for number, along in enumerate(start + np.linspace(0, travel, sweeps)):
@@ -56,7 +56,7 @@ def profiler(site: Site, route: Plot) -> Iterator[Burst]:
         fan = np.arange(-np.pi, np.pi, step)
         yaws = site.one_of(([0], [between(-0.8, 0.8)], [-0.7, 0.7]))
     pitch *= len(yaws)
-    lines = int(min(PULSES / len(fan) / len(yaws), 90 / pitch))
+    lines = int(min(PULSES / len(fan) / len(yaws), route.length / pitch))
     phase = np.arange(lines) * pitch / between(4, 15) + between(0, 6)
     along = np.cumsum(pitch * (1 + between(0, 0.5) * np.sin(phase)))
     along, height = along - along.mean(), between(1.6, 2.9)
@@ -75,7 +75,7 @@ def tripod(site: Site, route: Plot) -> Iterator[Burst]:
     sector, facing = site.between(2, 2 * np.pi), site.between(0, 2 * np.pi)
     step = np.sqrt(sector * 1.25 * stations / PULSES)
     up = np.r_[np.arange(-1, -0.3, 3 * step), np.arange(-0.3, 0.1, 0.6 * step), np.arange(0.1, 0.9, 2 * step)]
-    for along in site.random.uniform(-17, 17, stations):
+    for along in site.random.uniform(-0.5, 0.5, stations) * route.length:
         directions = _directions(facing + np.arange(0, sector, step), up[:, None])
         yield Burst(_over(site, route, np.array([along]), site.between(1.3, 2)), directions)
 

@@ -11,13 +11,12 @@ from ou3d.town.world import Plot, Surface
 FENCES = ("wall", "wall", "boards", "boards", "pickets", "pickets", "pickets", "mesh", "mesh", "rails")
 
 
-def random_street(random: np.random.Generator) -> tuple[Site, Plot]:
-    """With a route along it, which is kept clear for a scanner."""
-    site = Site(random)
+def lay_out(site: Site, travel: float) -> Plot:
+    """Makes the site a street, and returns a route `travel` metres long that is kept clear for a scanner."""
     district = DISTRICTS[site.one_of(("suburb", "suburb", "village", "city", "campus", "country", *DISTRICTS))]
     sides, main = lay_roads(site, district), site.streets[0]
-    route = main.part(0, site.between(-1, 1) * max(main.width / 2 - 3.2, 0.3), SIZE, 2)
-    site.take(route.part(0, 0, 36, 2))
+    route = main.part(0, site.between(-1, 1) * max(main.width / 2 - 3.2, 0.3), travel, 1.6)
+    site.take(route.grown(0.1))
     for side in sides:
         for lot in _lots(site, district, side):
             _lot(site, district, side, lot)
@@ -30,8 +29,10 @@ def random_street(random: np.random.Generator) -> tuple[Site, Plot]:
         spot = Plot(site.between(5, SIZE - 5), site.between(5, SIZE - 5), 1.5, 1.5)
         if _is_clear(site, spot, 6):
             site.stand(greenery.tree(site, site.spread(5, 20), site.chance(0.25)), spot)
+    if site.chance(0.05):
+        furniture.overpass(site, main.part(site.between(-25, 25), 0, SIZE, site.spread(3, 16), site.between(1.1, 2)))
     roughen(site)
-    return site, route
+    return route
 
 
 def _is_clear(site: Site, plot: Plot, margin: float = 0.1) -> bool:
@@ -50,8 +51,8 @@ def _put(site: Site, parts: Parts, plot: Plot, margin: float = 0.1, speed: float
     return clear
 
 
-def _vehicle(site: Site, spot: Plot, margin: float = -SIZE, speed: float = 0.0, lorries: float = 0.07) -> None:
-    length = site.spread(5.5, 13) if site.chance(lorries) else 0
+def _vehicle(site: Site, spot: Plot, margin: float = -SIZE, speed: float = 0.0, lorries: float = 0.09) -> None:
+    length = site.spread(5, 13) if site.chance(lorries) else 0
     plot = spot.part(0, 0, length or 4.6, 2.4 if length else 1.8, site.between(-0.05, 0.05))
     if _is_clear(site, plot, margin):
         _put(site, traffic.lorry(site, length) if length else traffic.car(site), plot, margin, speed)
@@ -93,6 +94,8 @@ def _lot(site: Site, district: District, side: Side, front: Plot) -> None:
     if site.chance(0.1 * (district.built > 0.5)):
         _car_park(site, side, front)
         setback = 17
+    elif setback > 2.5 and site.chance(0.1):
+        _retain(site, front.part(0, 0, 0.7 * length, 0), setback)
     terraced, depth = site.chance(district.terraced), between(7, 14)
     spare, hand = 0 if terraced else length * between(0.2, 0.45), site.one_of((-1, 1))
     house = front.part(-hand * spare * 0.35, setback + depth / 2, length - spare, depth)
@@ -113,6 +116,17 @@ def _lot(site: Site, district: District, side: Side, front: Plot) -> None:
             reach = setback + between(0, 12) * (not terraced)
             _enclose(site, front.part(length / 2, reach / 2 + 0.2, reach + 0.5, 0, np.pi / 2))
     _garden(site, boundary, setback + 3 * (not terraced) if built else between(5, 22), built)
+
+
+def _retain(site: Site, front: Plot, depth: float) -> None:
+    """A garden above the street, behind a wall."""
+    if _is_clear(site, front):
+        height = site.spread(0.3, 1.3)
+        furniture.fence(site, front, "wall", height + site.between(0, 0.3))
+        cells, along, outside = site.around(front.part(0, depth / 2 + 0.1, front.length, depth))
+        site.z[cells] += (
+            height * (outside < 0) * (site.edge[cells] > 1) * ((front.length / 2 - abs(along)) / 2).clip(0, 1)
+        )
 
 
 def _drive(site: Site, side: Side, mouth: Plot, depth: float) -> None:
@@ -140,12 +154,12 @@ def _enclose(site: Site, line: Plot) -> None:
     """With a fence, a hedge, or one behind the other."""
     if not _is_clear(site, line):
         return
-    if fenced := site.chance(0.62):
+    if fenced := site.chance(0.55):
         furniture.fence(site, line, site.one_of(FENCES))
     if not fenced or site.chance(0.35):
         width = site.spread(0.5, 1.8)
         line = line.part(0, width / 2 + site.between(-0.1, 0.4), line.length, 0)
-        greenery.hedge(site, line, site.between(0.7, 2.2) * site.one_of((1, 1, 1, 1.6)), width)
+        greenery.hedge(site, line, site.between(0.6, 2) * site.one_of((1, 1, 1, 1.7)), width)
 
 
 def _garden(site: Site, front: Plot, depth: float, tended: bool) -> None:
@@ -182,11 +196,13 @@ def _kerbside(site: Site, district: District, side: Side) -> None:
         return kerb.part(along, site.one_of((near, near, far, between(near, far))), size, size)
 
     if site.chance(district.trees) and (side.verge or side.walk > 2 or not side.walk):
-        height, across = site.spread(4.5, 18), side.verge / 2 or (0.8 if side.walk else between(1, 4))
+        height, across = site.spread(4, 18), side.verge / 2 or (0.8 if side.walk else between(1, 4))
         for along in _along(site, kerb, between(5, 11) + 0.4 * height):
             if _is_clear(site, pit := kerb.part(along, across, 1.2, 1)) and site.chance(0.85):
                 _put(site, greenery.tree(site, height * between(0.75, 1.2)), pit)
                 _surface(site, pit, site.grass)
+                if height < 6.5 and site.chance(0.4):
+                    site.stand(furniture.stakes(site), pit)
     if side.verge > 1 and site.chance(0.25):
         bed = kerb.part(between(-0.3, 0.3) * kerb.length, side.verge / 2, between(3, 20), side.verge * 0.7)
         if _is_clear(site, bed, 0):
@@ -214,7 +230,7 @@ def _kerbside(site: Site, district: District, side: Side) -> None:
         for number in range(site.one_of((1, 1, 2, 5))):
             place = kerb.part(along + number * (0.8 if turn else 2), max(side.back - 0.7, 0.9), 1.4, 0.4, turn)
             _put(site, traffic.bicycle(site), place)
-    for along in _anywhere(site, kerb, site.spread(15, 150) / urban):
+    for along in _anywhere(site, kerb, site.spread(20, 200) / urban):
         across, turn = (
             side.verge + between(0.2, 0.8) * side.walk - 3 * site.chance(0.1),
             site.one_of((0, 3.1, between(0, 6))),

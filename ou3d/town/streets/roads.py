@@ -85,7 +85,7 @@ def lay_roads(site: Site, district: District) -> list[Side]:
 def roughen(site: Site) -> None:
     """Tufts and hummocks, on whatever is not paved."""
     soft = np.array([each.kind in (Kind.GROUND, Kind.VEGETATION) for each in site.surfaces])[site.cover]
-    tufts = site.random.standard_normal(site.z.shape, np.float32) * site.spread(0.004, 0.025)
+    tufts = site.random.standard_normal(site.z.shape, np.float32) * site.spread(0.003, 0.025)
     tufts *= np.exp(0.5 * site.noise(site.spread(2, 10)).astype(np.float32))
     site.z += soft * (tufts + site.spread(0.008, 0.04) * site.noise(site.spread(0.7, 2.5)))
 
@@ -93,7 +93,7 @@ def roughen(site: Site) -> None:
 def _network(site: Site, district: District) -> list[Plot]:
     main = Plot(SIZE / 2, SIZE / 2, SIZE + 10, site.spread(*district.width))
     roads = [main]
-    if site.chance(0.2):  # a second carriageway, over a median
+    if site.chance(0.25):  # a second carriageway, over a median
         width = site.spread(4, 9)
         offset = site.one_of((-1, 1)) * ((main.width + width) / 2 + site.spread(1.5, 14))
         roads.append(main.part(0, offset, main.length, width))
@@ -112,9 +112,9 @@ def _sides(site: Site, district: District, road: Plot, cut: float) -> list[Side]
     for hand in (-1, 1):
         for start, end in ((-road.length / 2, cut), (cut, road.length / 2)):
             kerb = road.part((start + end) / 2, hand * road.width / 2, end - start, 0, np.pi * (hand < 0))
-            walk = site.spread(1.2, 3.8 + 3 * district.terraced) * site.chance(district.pavement)
+            walk = site.spread(1.2, 4.8 + 2.5 * district.terraced) * site.chance(district.pavement)
             verge = site.spread(0.7, 4.5) * site.chance(district.verge)
-            rise = site.between(0.06, 0.17) if site.chance(0.85 if walk else 0.3) else site.between(0, 0.04)
+            rise = site.between(0.05, 0.17) if site.chance(0.85 if walk else 0.3) else site.between(0.01, 0.05)
             same = start == cut and site.chance(0.6)
             sides.append(sides[-1]._replace(kerb=kerb) if same else Side(kerb, verge, walk, rise))
     return sides

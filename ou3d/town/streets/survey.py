@@ -9,7 +9,7 @@ from ou3d.town.rays import Scan
 from ou3d.town.scanners import BLIND
 from ou3d.town.solids import turned
 from ou3d.town.streets.instruments import Burst, profiler, spinning, tripod
-from ou3d.town.streets.layout import random_street
+from ou3d.town.streets.layout import lay_out
 from ou3d.town.streets.site import SIZE, Site, StreetTracer
 from ou3d.town.world import Kind
 
@@ -31,8 +31,9 @@ def street_survey(seed: int | list[int]) -> tuple[Scan, str]:
     """A scan in colour, and its kind of scene. Intensity and echoes are all 0 where they were not recorded."""
     random = np.random.default_rng(seed)
     while True:
-        site, route = random_street(random)
+        site = Site(random)
         instrument = site.one_of((*[spinning] * 7, *[profiler] * 4, tripod))
+        route = lay_out(site, 90 if instrument is profiler else 34)
         tracer, flaws = StreetTracer(site), _flaws(site, instrument is spinning)
         scan = Scan.joined([_recorded(site, tracer, burst, flaws) for burst in instrument(site, route)])
         if len(scan.xyz) >= FEWEST_POINTS:

@@ -25,8 +25,9 @@ BODIES = (
 
 def _finish(site: Site, kind: Kind) -> tuple[Surface, Surface, Surface]:
     """Paint, which may be too dark or glossy to answer; glass; and rubber."""
-    paint = Surface(kind, site.one_of(PAINTS), site.spread(0.01, 0.5), answer=site.between(0.45, 1.8), fuzz=0.012)
-    glass = Surface(kind, (35, 38, 42), 0.02, cover=site.between(0.1, 1), answer=site.spread(0.15, 1), fuzz=0.02)
+    paint = Surface(kind, site.one_of(PAINTS), site.spread(0.01, 0.5), answer=site.between(0.45, 1.8))
+    glass = Surface(kind, (35, 38, 42), 0.02, cover=site.between(0.1, 1.2), answer=site.spread(0.15, 1.3), fuzz=0.025)
+    paint = paint._replace(fuzz=site.spread(0.005, 0.035))
     return paint, glass, Surface(kind, (30, 30, 30), site.spread(0.02, 0.2), answer=0.85, fuzz=0.015)
 
 
@@ -68,7 +69,7 @@ def lorry(site: Site, length: float) -> Parts:
     """A bus, a box or flat-bed lorry, or a trailer."""
     width, height = min(1.7 + length / 12, 2.55), min(1.9 + length * site.between(0.1, 0.2), 4)
     paint, glass, rubber = _finish(site, Kind.LORRY)
-    paint, nose, radius = paint._replace(reflectance=site.spread(0.1, 0.6)), length / 2, min(0.25 + length / 40, 0.5)
+    paint, nose, radius = paint._replace(reflectance=site.spread(0.08, 0.5)), length / 2, min(0.25 + length / 40, 0.5)
     axles = np.array([[-0.27 * length], [nose - 1.3], [-0.27 * length - 1.1 * (length > 9)]])
     under = [wheels(axles, (0.17 - width / 2, width / 2 - 0.17), radius, 0.35), blocks(0, 0, length - 0.3, 1, 0.4, 1)]
     if length > 7 and site.chance(0.35):
@@ -80,6 +81,13 @@ def lorry(site: Site, length: float) -> Parts:
         cab, floor = min(height * site.between(0.75, 1), 3.3), site.between(1.4, 2.4) * radius
         top, gap = site.one_of((height, height, height, floor + site.between(0.5, 1.3))), site.between(1.7, 2.3)
         body, panes = [blocks(-gap / 2, 0, length - gap, width, floor, top)], np.zeros((0, 3, 3))
+        if top < height:  # an open bed, perhaps under a rack
+            sides = (-width / 2, width / 2)
+            body = [blocks(-gap / 2, 0, length - gap, width, floor, floor + 0.12)]
+            body += [blocks(-gap / 2, sides, length - gap, 0.06, floor, top), blocks(-nose, 0, 0.06, width, floor, top)]
+            if site.chance(0.4):
+                ribs = np.linspace(-nose, nose - gap, site.one_of((3, 5, 9)))[:, None]
+                body += [blocks(ribs, sides, 0.07, 0.07, top, cab), blocks(ribs, 0, 0.07, width, cab, cab + 0.07)]
         if site.chance(0.85):
             rake = site.between(0.05, 0.8)
             body.append(blocks(nose - 0.9, 0, 1.8, width - 0.2, 0.4, 0.55 * cab))
@@ -87,6 +95,7 @@ def lorry(site: Site, length: float) -> Parts:
             body.append(blocks(nose - 0.9 - rake / 2, 0, 1.7 - rake, width - 0.3, 0.87 * cab, cab))
             panes = blocks(nose - 0.9, 0, 1.75, width - 0.25, 0.55 * cab, 0.87 * cab)
             panes[..., 0] -= rake * (panes[..., 2] > 0.8 * cab) * (panes[..., 0] > nose - 0.9)
+            body.append(blocks(nose - 0.6, (-width / 2 - 0.1, width / 2 + 0.1), 0.1, 0.2, 0.6 * cab, 0.75 * cab))
     return [(np.concatenate(body), paint), (panes, glass), (np.concatenate(under), rubber)]
 
 
