@@ -24,7 +24,7 @@ def _sprays(site: Site, centres: np.ndarray, spread: float, count: int, size: fl
 
 def tree(site: Site, height: float, conifer: bool = False) -> Parts:
     random, between = site.random, site.between
-    bole = between(0.2, 2.2) if conifer else min(site.spread(1.1, 4), 0.5 * height)
+    bole = between(0.2, 2.2) if conifer else min(site.between(1.1, 3.8), 0.5 * height)
     radius, depth = min(height * (between(0.14, 0.28) if conifer else between(0.2, 0.5)), 7.5), height - bole
     count = int(8 + 2.2 * radius * np.sqrt(depth))
     up, turn = random.random(count) ** 1.3, random.uniform(0, 2 * np.pi, count)
@@ -44,7 +44,8 @@ def tree(site: Site, height: float, conifer: bool = False) -> Parts:
     )
     limbs = np.array([[0, 0, height - 0.5]]) if conifer else tips[:5] * (0.5, 0.5, 0.8) + (0, 0, 0.3 * top)
     boughs = [beams(fork, limbs, 0.5 * girth), beams(limbs[np.arange(count) % len(limbs)], tips, 0.015 + 0.06 * girth)]
-    parts = [(trunk, wood), (np.concatenate(boughs), wood._replace(kind=Kind.VEGETATION))]
+    stems = beams(fork, fork + (limbs - fork) * (0.02 if conifer else 0.4), 0.55 * girth)
+    parts = [(np.concatenate([trunk, stems]), wood), (np.concatenate(boughs), wood._replace(kind=Kind.VEGETATION))]
     if site.chance(0.25):
         crown = lumps(tips[::2], np.full((len(tips[::2]), 3), 2.3 * spread), random, 0.25)
         return [*parts, (crown, _leaves(site, between(0.15, 0.5), between(0.2, 0.7)))]
@@ -70,9 +71,10 @@ def bush(site: Site, size: float) -> Parts:
 
 def hedge(site: Site, line: Plot, height: float, width: float) -> None:
     """If low and wide, a bed of shrubs or weeds."""
-    roughness = min(site.spread(0.01, 0.2), height / 4)
+    clipped = width < 2 and site.chance(0.55)
+    roughness = site.spread(0.008, 0.035) if clipped else min(site.spread(0.03, 0.2), height / 4)
     along = np.linspace(-0.5, 0.5, int(line.length / 0.5) + 4)[:, None] * line.length
-    shoulder, ends = site.between(0.3, 0.5), np.pad(np.ones((len(along) - 2, 1)), ((1, 1), (0, 0)))
+    shoulder, ends = site.between(0.3 + 0.12 * clipped, 0.5), np.pad(np.ones((len(along) - 2, 1)), ((1, 1), (0, 0)))
     across = np.array([-0.42, -0.5, -0.5, -shoulder, -0.15, 0.15, shoulder, 0.5, 0.45])
     x, y = line.at(along.clip(0.15 - line.length / 2, line.length / 2 - 0.15), width * across * ends)
     swell = 1 + roughness * np.sin(along * site.between(0.5, 2.5)) + roughness * np.sin(along * site.between(0.2, 1))
@@ -80,6 +82,7 @@ def hedge(site: Site, line: Plot, height: float, width: float) -> None:
     corners = np.stack([x, y, z], -1) + site.random.normal(0, roughness, (*z.shape, 3))
     shoots = _sprays(site, corners[:, 2:7].reshape(-1, 3), 1.3 * roughness, int(roughness > 0.05), 1.3 * roughness)
     leaves = _leaves(site, min(site.spread(0.02, 0.13) + roughness / 3, height / 3), site.between(0.6, 1.4))
+    leaves = leaves._replace(cover=1, stop=0.95, fuzz=site.spread(0.015, 0.07)) if clipped else leaves
     site.add([(np.concatenate([sheet(corners), shoots]), leaves)])
     cells, _, outside = site.around(line._replace(width=width))  # the litter beneath counts as part of it
     site.cover[cells][(outside < 0) & (site.cover[cells] == 0)] = site.number(

@@ -13,7 +13,7 @@ FENCES = ("wall", "wall", "boards", "boards", "pickets", "pickets", "pickets", "
 
 def lay_out(site: Site, travel: float) -> Plot:
     """Makes the site a street, and returns a route `travel` metres long that is kept clear for a scanner."""
-    district = DISTRICTS[site.one_of(("suburb", "suburb", "village", "city", "campus", "country", *DISTRICTS))]
+    district = DISTRICTS[site.one_of(("suburb", "suburb", "village", "city", "park", *DISTRICTS))]
     sides, main = lay_roads(site, district), site.streets[0]
     route = main.part(0, site.between(-1, 1) * max(main.width / 2 - 3.2, 0.3), travel, 1.6)
     site.take(route.grown(0.1))
@@ -91,7 +91,7 @@ def _lots(site: Site, district: District, side: Side) -> list[Plot]:
 
 def _lot(site: Site, district: District, side: Side, front: Plot) -> None:
     between, length, setback = site.between, front.length, site.spread(*district.setback)
-    if site.chance(0.1 * (district.built > 0.5)):
+    if site.chance(0.07 * (district.built > 0.5)):
         _car_park(site, side, front)
         setback = 17
     elif setback > 2.5 and site.chance(0.1):
@@ -157,7 +157,7 @@ def _enclose(site: Site, line: Plot) -> None:
     if fenced := site.chance(0.55):
         furniture.fence(site, line, site.one_of(FENCES))
     if not fenced or site.chance(0.35):
-        width = site.spread(0.5, 1.8)
+        width = site.spread(0.45, 1.6)
         line = line.part(0, width / 2 + site.between(-0.1, 0.4), line.length, 0)
         greenery.hedge(site, line, site.between(0.6, 2) * site.one_of((1, 1, 1, 1.7)), width)
 
@@ -165,21 +165,21 @@ def _enclose(site: Site, line: Plot) -> None:
 def _garden(site: Site, front: Plot, depth: float, tended: bool) -> None:
     if depth < 0.7:
         return
-    lushness = site.spread(0.25, 3.5)
+    lushness = site.spread(0.25, 3.5) if tended else site.spread(0.08, 2.5)
     for along in _anywhere(site, front, max(25 / depth, 2.5) / lushness)[:16]:
         size = min(site.spread(0.3, 1.7 if tended else 2.6), depth / 2)
         spot = front.part(along, 0.7 * size + (depth - size) * site.between(0, 1) ** 2, size, size)
         if _is_clear(site, spot, 0.6):
             site.stand(greenery.bush(site, size), spot)
-    for along in _anywhere(site, front, 110 / depth / lushness)[: 8 * (depth > 2.5)]:
+    for along in _anywhere(site, front, 80 / depth / max(lushness, 0.5))[: 8 * (depth > 2.5)]:
         spot = front.part(along, site.between(0.8, depth - 1), 0.8, 0.8)
         if _is_clear(site, spot, 1):
             _put(site, greenery.tree(site, site.spread(3, 13 if tended else 22), site.chance(0.25)), spot)
-    if not tended and site.chance(0.3):  # the edge of a wood
+    if not tended and site.chance(0.2):  # the edge of a wood
         edge = front.part(0, site.between(2, 7), front.length, 0)
         if _is_clear(site, edge, 2):
             greenery.hedge(site, edge, site.between(2, 6), site.between(2, 4))
-    if site.chance(0.5):
+    if site.chance(0.5 if tended else 0.3):
         width = min(site.spread(0.8, 5), depth)
         bed = front.part(0, width / 2 + site.one_of((0.1, depth - width)), front.length * site.between(0.3, 1), width)
         if _is_clear(site, bed.grown(-0.3), 0.5):
@@ -197,7 +197,7 @@ def _kerbside(site: Site, district: District, side: Side) -> None:
 
     if site.chance(district.trees) and (side.verge or side.walk > 2 or not side.walk):
         height, across = site.spread(4, 18), side.verge / 2 or (0.8 if side.walk else between(1, 4))
-        for along in _along(site, kerb, between(5, 11) + 0.4 * height):
+        for along in _along(site, kerb, between(4, 10) + 0.4 * height):
             if _is_clear(site, pit := kerb.part(along, across, 1.2, 1)) and site.chance(0.85):
                 _put(site, greenery.tree(site, height * between(0.75, 1.2)), pit)
                 _surface(site, pit, site.grass)
@@ -207,10 +207,10 @@ def _kerbside(site: Site, district: District, side: Side) -> None:
         bed = kerb.part(between(-0.3, 0.3) * kerb.length, side.verge / 2, between(3, 20), side.verge * 0.7)
         if _is_clear(site, bed, 0):
             greenery.hedge(site, bed, site.spread(0.3, 1.3), bed.width)
-    if site.chance(0.4 if district.built < 0.5 else 0.07):
+    if site.chance(0.4 if district.built < 0.2 else 0.07):
         for piece in kerb.part(0, between(0.4, 1), kerb.length * between(0.4, 1), 0.1).divided(SIZE / 4, 1):
             if _is_clear(site, piece):
-                furniture.fence(site, piece, "guard" if district.built < 0.5 else "rails")
+                furniture.fence(site, piece, "guard" if district.built < 0.2 else "rails")
     if site.chance(district.wires):
         furniture.overhead_line(site, spot(0)._replace(length=kerb.length))
     if site.chance(0.7):
@@ -222,7 +222,7 @@ def _kerbside(site: Site, district: District, side: Side) -> None:
         post, row = furniture.bollard(site), kerb.part(between(-0.3, 0.3) * kerb.length, 0.4, site.spread(5, 40), 0)
         for along in _along(site, row, row.length / between(3, 8)):
             _put(site, post, row.part(along, 0, 0.3, 0.3))
-    for make, gap in ((furniture.signpost, 28), (furniture.signals, 170), (furniture.oddment, 30 / urban)):
+    for make, gap in ((furniture.signpost, 34), (furniture.signals, 170), (furniture.oddment, 30 / urban)):
         for along in _anywhere(site, kerb, gap):
             _put(site, make(site), spot(along))
     for along in _anywhere(site, kerb, 90 / urban):

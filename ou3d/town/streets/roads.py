@@ -25,11 +25,12 @@ class District(NamedTuple):
 
 
 DISTRICTS = {
-    "suburb": District((4.5, 9), (1.5, 9), (1, 3.5), 0.9, 0.25, 0.85, 0.15, 0.8, 0.55, 0.35, 0.12),
-    "village": District((4.5, 7.5), (0.1, 6), (1, 3.5), 0.8, 0.15, 0.85, 0.45, 0.7, 0.5, 0.2, 0.2),
+    "suburb": District((4.5, 8.5), (1.5, 9), (1, 3.5), 0.95, 0.3, 0.85, 0.15, 0.8, 0.55, 0.35, 0.12),
+    "village": District((4.5, 7.5), (0.1, 6), (1, 3.5), 0.9, 0.15, 0.85, 0.45, 0.7, 0.5, 0.2, 0.2),
     "city": District((6, 15), (0.02, 1), (2.5, 7), 1, 0.15, 0.95, 0.85, 0.15, 0.8, 0.45, 0.12),
     "campus": District((7, 14), (3, 20), (1, 6), 0.9, 0.55, 0.6, 0.1, 0.3, 0.65, 0.7, 0.55),
-    "country": District((5, 13), (6, 25), (1, 2.5), 0.35, 0.8, 0.12, 0, 0.45, 0.05, 0.35, 0.25),
+    "park": District((4, 8), (6, 25), (1, 5), 0.75, 0.6, 0.3, 0.1, 0.2, 0.25, 0.8, 0.05),
+    "country": District((4.5, 12), (6, 25), (1, 2.5), 0.4, 0.8, 0.12, 0, 0.35, 0.05, 0.35, 0.25),
 }
 
 
@@ -74,7 +75,7 @@ def lay_roads(site: Site, district: District) -> list[Side]:
     bank = site.spread(0.08, 2.5 if district.built < 0.7 else 0.8) * site.noise(site.between(15, 50))
     site.z = camber + rise * (edge / CELL + 0.5).clip(0, 1) + site.between(0, 0.04) * (edge - beyond.clip(0)).clip(0)
     site.z = site.z + bank * np.tanh(beyond.clip(0) / site.spread(2.5, 12)) + site.unevenness * site.between(0.1, 0.6)
-    if district.built < 0.5 and site.chance(0.6):
+    if district.built < 0.2 and site.chance(0.6):
         site.z -= site.between(0.2, 0.8) * (1 - ((beyond - 2.2) / site.between(0.8, 2)) ** 2).clip(0)  # ditches
     site.z += site.between(-0.02, 0.06) * (site.cover == 0)
     for road in site.streets:
@@ -87,7 +88,7 @@ def roughen(site: Site) -> None:
     soft = np.array([each.kind in (Kind.GROUND, Kind.VEGETATION) for each in site.surfaces])[site.cover]
     tufts = site.random.standard_normal(site.z.shape, np.float32) * site.spread(0.003, 0.025)
     tufts *= np.exp(0.5 * site.noise(site.spread(2, 10)).astype(np.float32))
-    site.z += soft * (tufts + site.spread(0.008, 0.04) * site.noise(site.spread(0.7, 2.5)))
+    site.z += soft * (tufts + site.spread(0.01, 0.04) * site.noise(site.spread(0.5, 2.2)))
 
 
 def _network(site: Site, district: District) -> list[Plot]:
@@ -95,7 +96,7 @@ def _network(site: Site, district: District) -> list[Plot]:
     roads = [main]
     if site.chance(0.25):  # a second carriageway, over a median
         width = site.spread(4, 9)
-        offset = site.one_of((-1, 1)) * ((main.width + width) / 2 + site.spread(1.5, 14))
+        offset = site.one_of((-1, 1)) * ((main.width + width) / 2 + site.spread(2, 20))
         roads.append(main.part(0, offset, main.length, width))
     for along in site.random.permutation([-28, 0, 28])[
         : site.one_of((0, 1, 1, 1, 2) if district.built > 0.5 else (0, 0, 1))
@@ -112,8 +113,8 @@ def _sides(site: Site, district: District, road: Plot, cut: float) -> list[Side]
     for hand in (-1, 1):
         for start, end in ((-road.length / 2, cut), (cut, road.length / 2)):
             kerb = road.part((start + end) / 2, hand * road.width / 2, end - start, 0, np.pi * (hand < 0))
-            walk = site.spread(1.2, 4.8 + 2.5 * district.terraced) * site.chance(district.pavement)
-            verge = site.spread(0.7, 4.5) * site.chance(district.verge)
+            walk = site.spread(1.4, 4.8 + 2.5 * district.terraced) * site.chance(district.pavement)
+            verge = site.spread(0.7, 6) * site.chance(district.verge)
             rise = site.between(0.05, 0.17) if site.chance(0.85 if walk else 0.3) else site.between(0.01, 0.05)
             same = start == cut and site.chance(0.6)
             sides.append(sides[-1]._replace(kerb=kerb) if same else Side(kerb, verge, walk, rise))
