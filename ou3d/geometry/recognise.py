@@ -85,13 +85,14 @@ def recognise(
     height = torch.from_numpy(height_above_terrain(voxels.xyz, first, CELL * voxel))
     for total, *given in zip(logits.split(ROWS), hidden.split(ROWS), height.split(ROWS), strict=True):
         total += network.heads.correction(*given)
-    shapes = logits.softmax(1).numpy()
+    shapes, terrain = logits.softmax(1).numpy(), on_terrain(logits, scene_kind)
     sprawls = shapes @ np.isin(PROFILES[scene_kind].shapes, SPRAWLING).astype(np.float32) > 0.5
     votes[:, 2] = votes[:, 2].expm1().clamp(min=1 / VOTE_STEPS)
     votes[sprawls] = 0
+    votes[terrain, 2] = -1 / VOTE_STEPS
     return Recognition(
         shapes,
-        height_above_terrain(voxels.xyz, first & on_terrain(logits, scene_kind), CELL * voxel),
+        height_above_terrain(voxels.xyz, first & terrain, CELL * voxel),
         (VOTE_STEPS * votes).round().clamp(-127, 127).to(torch.int8).numpy(),
         hidden,
     )

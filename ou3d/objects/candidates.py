@@ -4,8 +4,11 @@ from functools import cached_property
 
 import numpy as np
 from PIL import Image
+from scipy import sparse
+from scipy.spatial import cKDTree
 
-from ou3d.files.layouts import GRAINS, Scene
+from ou3d.evidence.sources import Clues
+from ou3d.files.layouts import GRAINS
 from ou3d.geometry.groups import group_cells, group_max, group_mean
 from ou3d.language.qualifiers import COLOURS
 from ou3d.objects.columns import Columns, column_side
@@ -15,8 +18,9 @@ from ou3d.objects.separate import separate
 class Candidates:
     """Each property is an array [objects]; lengths are metres."""
 
-    def __init__(self, scene: Scene, chosen: np.ndarray) -> None:
+    def __init__(self, clues: Clues, chosen: np.ndarray) -> None:
         """`chosen` is a flag for each grain, and some are set."""
+        self.clues, scene = clues, clues.scene
         assert scene.votes is not None
         voxels = np.flatnonzero(chosen[scene.superpoints[GRAINS]])
         columns, column = Columns.of(scene.survey, scene.xyz[voxels], 0 * voxels, scene.votes[voxels])
@@ -29,6 +33,24 @@ class Candidates:
 
     def mean(self, per_grain: np.ndarray) -> np.ndarray:
         return group_mean(self.object, per_grain[self.grain])
+
+    def cosines(self, vectors: np.ndarray) -> np.ndarray:
+        """[objects, vectors]: how much each looks like each phrase."""
+        features, share = self.clues.features, 1 / np.bincount(self.object).astype(np.float32)[self.object]
+        places = self.object, features.unit_of_voxel[self.voxels]
+        pooling = sparse.csr_array((share, places), (self.count, features.weights.shape[0]))
+        return (pooling @ features.weights) @ features.row_products(vectors)
+
+    @cached_property
+    def afloat(self) -> np.ndarray:
+        """The chance that the terrain nearest to it is water."""
+        profile, shapes, grain = self.scene.survey.profile, self.clues.shapes, self.scene.superpoints[GRAINS]
+        terrain = np.flatnonzero(shapes[: profile.terrain].sum(0) > 0.5)
+        if "water" not in profile.shapes or not len(terrain):
+            return np.ones(self.count)
+        xy = group_mean(grain, self.scene.xyz[:, :2])
+        nearest = terrain[cKDTree(xy[terrain]).query(xy[self.grain[self._uppermost]])[1]]
+        return group_mean(self.object[self._uppermost], shapes[profile.shapes.index("water"), nearest])
 
     @cached_property
     def top(self) -> np.ndarray:

@@ -19,7 +19,7 @@ class Columns:
     """What of one label lies over one cell. They are in order of label and cell, and lengths are counted in cells."""
 
     keys: np.ndarray  # int32 [N, 3]: the label and the cell
-    sums: np.ndarray  # float32 [N, 5]: voxels; those that vote; and the sums of their ways and radii
+    sums: np.ndarray  # float32 [N, 6]: voxels; those of the terrain; those that vote, and the sums of their ways and radii
 
     @classmethod
     def of(cls, survey: Survey, xyz: np.ndarray, label: np.ndarray, votes: np.ndarray) -> tuple["Columns", np.ndarray]:
@@ -29,7 +29,7 @@ class Columns:
         lengths = votes * np.float32(network_voxel(survey.voxel * zoom) / zoom / VOTE_STEPS / side)
         lengths[:, :2] += within
         voting = votes[:, 2:] > 0
-        sums = np.hstack([np.ones_like(voting), voting, lengths * voting], dtype=np.float32)
+        sums = np.hstack([np.ones_like(voting), votes[:, 2:] < 0, voting, lengths * voting], dtype=np.float32)
         return cls.pooled(np.column_stack([label, cells]).astype(np.int32), sums)
 
     @classmethod

@@ -14,16 +14,21 @@ from ou3d.objects.columns import Columns
 FINENESS = 2  # bins of votes on a cell's side
 NEARBY = 24  # bins that each is compared with
 REACH, LEAST_REACH = 0.6, 1.0  # within which votes are for one middle: as a share of its radius, and in cells
+GAP = 3  # cells that are bridged on the terrain
 SCRAP = 0.25  # of the area that its own votes promise, under which a thing is a piece of another
 
 
 def separate(columns: Columns) -> np.ndarray:
     """Each column's object, numbered from 1; 0 for scraps that belong to none."""
-    voxels, voters = columns.sums[:, :2].T
+    voxels, on_terrain, voters = columns.sums[:, :3].T
     voting, (a, b) = voters > voxels / 2, columns.touching()
-    means = columns.sums[:, 2:] / np.maximum(voters, 1)[:, None]
+    means = columns.sums[:, 3:] / np.maximum(voters, 1)[:, None]
     alike = ~(voting[a] | voting[b])
     group = connected_groups(len(voting), a[alike], b[alike])
+    if (level := ~voting & (on_terrain > voxels / 2)).any():  # water answers only here and there
+        coarse, cell = Columns.pooled(columns.keys[level] // (1, GAP, GAP), columns.sums[level])
+        patch = connected_groups(len(coarse.keys), *coarse.touching())[cell]
+        group = connected_groups(len(group) + len(patch), group[level], len(group) + patch)[group]
     if voting.any():
         middles = columns.keys[voting, 1:] + means[voting, :2].astype(float)
         group[voting] = group.max() + 1 + _summits(columns.keys[voting, 0], middles, means[voting, 2])

@@ -48,7 +48,7 @@ class Scene:
     shapes: dict[str, np.ndarray] | None = None  # uint8 [grains] each: 255 √(the chance of that shape)
     intensity: np.ndarray | None = None  # uint8 [voxels], from the survey's darkest to its brightest
     echo: np.ndarray | None = None  # uint8 [voxels]: 255 times the share of pulses that came back again
-    votes: np.ndarray | None = None  # int8 [voxels, 3]: the way in plan to its object's middle, and that one's radius
+    votes: np.ndarray | None = None  # int8 [voxels, 3]: way in plan to its object's middle; radius, 0 if it sprawls, -1 if terrain
 
     def trait(self, name: str) -> np.ndarray:
         return self.traits[name].astype(np.float32)
