@@ -50,10 +50,10 @@ def oddment(world: World, size: float) -> Group:
 
 def strewn(world: World, width: float, depth: float, z: float, density: float = 6, largest: float = 0.4) -> Group:
     """Clutter on a top, about `density` things to the square metre."""
-    count = min(world.random.poisson(width * depth * density * world.spread(0.15, 2.5)), 20)
+    count = min(world.random.poisson(width * depth * density * world.spread(0.3, 3.5)), 20)
     largest = max(min(largest, 1.2 * depth), 0.09)
     return together(
-        oddment(world, world.spread(0.08, largest)).at(
+        oddment(world, world.between(0.08, largest)).at(
             world.between(-0.43, 0.43) * width, world.between(0.15, 0.75) * depth, z, world.between(0, 7)
         )
         for _ in range(count)
@@ -62,7 +62,7 @@ def strewn(world: World, width: float, depth: float, z: float, density: float = 
 
 def litter(world: World) -> Group:
     """Something left on the floor."""
-    return oddment(world, world.spread(0.2, 0.75))
+    return oddment(world, world.spread(0.25, 0.95))
 
 
 def laundry(world: World) -> Group:

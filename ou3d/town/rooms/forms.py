@@ -63,7 +63,7 @@ def together(groups: Iterable[Group]) -> Group:
 def thing(world: World, kind: Kind, *solids: np.ndarray, answer: float | None = None) -> Group:
     """`answer` is the share of it that a depth camera sees: less if it is black, glossy or clear."""
     if answer is None:
-        answer = world.random.random() if world.chance(DARK.get(kind, 0.05) * (kind > Kind.BEAM)) else 1
+        answer = world.between(0.25, 1) if world.chance(DARK.get(kind, 0.05) * (kind > Kind.BEAM)) else 1
     paint = world.one_of(PAINTS[:2] if kind in (Kind.WALL, Kind.CEILING, Kind.TOILET, Kind.BATHTUB) else PAINTS)
     return Group(([(np.concatenate(solids), Surface(kind, paint, world.between(0.2, 0.9), answer=answer))],))
 

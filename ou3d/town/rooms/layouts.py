@@ -136,7 +136,7 @@ class Purpose(NamedTuple):
     homely: bool = True
 
 
-_ART: dict[Maker, float] = {belongings.picture: 3.5, storage.wall_shelves: 0.3, belongings.sconce: 0.2}
+_ART: dict[Maker, float] = {belongings.picture: 4.5, storage.wall_shelves: 0.3, belongings.sconce: 0.2}
 _BOARDS: dict[Maker, float] = {
     belongings.board: 1.2,
     belongings.picture: 2,
@@ -163,7 +163,7 @@ PURPOSES = (
         _ART | {belongings.hung_cloth: 0.5},
     ),
     Purpose(
-        19,
+        24,
         (3.5, 7.5),
         _living_room,
         {
@@ -315,7 +315,7 @@ def _finish(room: Room, purpose: Purpose, plenty: float = 1) -> None:
     plenty *= world.spread(0.7, 1.8)
     for _ in range(world.one_of((0, 1, 1, 2, 2, 3))):
         room.add_window(0.45 if purpose.homely else 0.12)
-    by_walls = purpose.by_walls | {belongings.radiator: 0.2, belongings.litter: 1.5}
+    by_walls = purpose.by_walls | {belongings.radiator: 0.2, belongings.litter: 2.5}
     makers = [make for make, count in by_walls.items() for _ in range(poisson(count * plenty))]
     for make in sorted(makers, key=lambda make: world.random.random() + (make is belongings.litter)):
         room.against_wall(make(world), 0.3, world.spread(0.015, 0.12))

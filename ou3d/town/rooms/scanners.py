@@ -71,7 +71,7 @@ def single_view(stage: Stage) -> Points:
         ndimage.maximum_filter1d(nearness, width := world.one_of((2, 3, 5)), 1, origin=-(width // 2)) > nearness + 0.04
     )
     lost |= shadow | (triangle < 0) | (edge & (_blotches(world, depth.shape, 6) > between(0, 1.5)))
-    filled = world.chance(0.75)
+    filled = world.chance(0.8)
     if filled:
         # Filling follows the photo's edges to some degree, and glass may let a little of the outside in.
         nearness = np.where(lost, nearness + between(0.4, 1) * (_filled(nearness, ~lost) - nearness), nearness)
@@ -87,7 +87,10 @@ def single_view(stage: Stage) -> Points:
         np.rint(np.linspace(0, old - 1, new)).astype(int) for old, new in zip(depth.shape, nearness.shape, strict=True)
     )
     triangle, lost, shape = triangle[row][:, column], lost[row][:, column], nearness.shape
-    noise = world.spread(0.0004, 0.0018)
+    # Most software drops the pixels that fly between one surface and the next.
+    slope = np.hypot(*np.gradient(np.log(nearness))) * shape[1] / (2 * spread)
+    flying = (slope > between(5, 11)) & world.chance(0.85)
+    noise = world.spread(0.0006, 0.0022)
     flaws = _blotches(world, shape, zoom * between(1.5, 4)) + between(0.3, 1) * _blotches(
         world, shape, zoom * world.spread(6, 20)
     )
@@ -102,7 +105,7 @@ def single_view(stage: Stage) -> Points:
     if world.chance(0.5):  # kept in 8 bits
         step = depth.max() / 255 * between(0.6, 1.1)
         depth = np.rint(depth / step) * step
-    seen = (triangle >= 0) & (depth < 0.99 * FURTHEST) & (filled | ~lost)
+    seen = (triangle >= 0) & (depth < 0.99 * FURTHEST) & (filled | ~lost) & ~flying
     xyz = (_pixels(*shape, spread)[seen] * depth[seen, None]) @ axes
     return Points(xyz @ _tilt(world, world.spread(0.005, 0.045)), triangle[seen])
 
@@ -110,7 +113,7 @@ def single_view(stage: Stage) -> Points:
 def fused_views(stage: Stage) -> Points:
     """An even, smoothed skin over whatever a camera that was carried about saw often enough."""
     world, random, count = stage.world, stage.world.random, 90_000
-    eyes, views = stage.standpoints(world.one_of((6, 12, 24)), 1.1, 1.8), int(world.spread(25, 120))
+    eyes, views = stage.standpoints(world.one_of((6, 12, 24)), 1.1, 1.8), int(world.spread(45, 200))
     view = np.sort(random.integers(views, size=count))
     pitch = random.normal(world.between(-0.6, -0.1), world.between(0.15, 0.45), views)[view] + random.uniform(
         -0.4, 0.4, count
@@ -186,11 +189,11 @@ def _framing(stage: Stage, spread: float) -> tuple[np.ndarray, np.ndarray]:
     """Where someone stands, and the camera's right, down and forward: the best filled of a few pictures."""
     world, probe, views = stage.world, _pixels(9, 12, spread).reshape(-1, 3), []
     level = world.chance(0.8)
-    for eye in stage.standpoints(world.one_of((4, 8, 14)), *((1.05, 1.55) if level else (0.7, 1.9))):
+    for eye in stage.standpoints(world.one_of((4, 8, 14)), *((0.95, 1.5) if level else (0.7, 1.9))):
         sights = stage.room.sights
         x, y, z = (world.one_of(sights).mean(0) if len(sights) else stage.room.box.mean(0)) - eye
         pitch = (
-            world.random.normal(-0.13, 0.09) + 0.2 * np.arctan2(z, np.hypot(x, y))
+            world.random.normal(-0.14, 0.08) + 0.2 * np.arctan2(z, np.hypot(x, y))
             if level
             else world.between(-0.7, 0.15)
         )
@@ -199,7 +202,12 @@ def _framing(stage: Stage, spread: float) -> tuple[np.ndarray, np.ndarray]:
         axes = np.array([right, np.cross(forward, right), forward])
         triangle, depth = stage.cast(eye, probe @ axes)
         shares = np.bincount(stage.kind[triangle], minlength=len(Kind)) / len(probe)
-        variety = np.sqrt(shares).sum() - shares[Kind.WALL]
+        variety = (
+            np.sqrt(shares[Kind.DOOR + 1 :]).sum()
+            + np.sqrt(shares).sum() / 2
+            - shares[Kind.WALL]
+            - 4 * shares[Kind.CEILING]
+        )
         views.append((variety - 4 * (depth < 0.9).mean() + 0.25 * min(np.median(depth), 3), eye, axes))
     return max(views, key=lambda view: view[0])[1:]
 
