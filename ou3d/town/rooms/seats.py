@@ -86,8 +86,8 @@ def sofa(world: World, seats: int = 0) -> Group:
     for i in range(world.one_of((0, 0, 1) if seats == 1 else (0, 1, 2, 2, 3, 4, 5))):
         size, side = between(0.35, 0.55), 1 - 2 * (i % 2)
         x = side * max(inner / 2 - 0.2 - i // 2 * between(0.25, 0.45), 0)
-        cushion = pillow(world, size, size * between(0.75, 1), between(0.2, 0.8))
-        group += cushion.at(x, thick + 0.2 * loose + between(0.15, 0.25), seat - 0.03, side * between(-0.1, 0.8))
+        scatter = pillow(world, size, size * between(0.75, 1), between(0.2, 0.8))
+        group += scatter.at(x, thick + 0.2 * loose + between(0.15, 0.25), seat - 0.03, side * between(-0.1, 0.8))
     if world.chance(0.25):
         group += laundry(world).at(between(-0.3, 0.3) * inner, 0.7 * depth, seat - 0.03)
     return group
