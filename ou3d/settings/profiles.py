@@ -14,7 +14,7 @@ class Profile:
     outdoors: bool
     shapes: tuple[str, ...]  # what its shape network tells apart, the terrain first
     sheets: tuple[tuple[float, float, float, float], ...]  # azimuth, dip, multiple of the finest resolution, weight
-    eye_level: bool  # it is also seen from where a person could stand
+    reach: float  # metres that views from where a person could stand are good for; 0 for no such views
     knowledge: str  # a file in ou3d/language
     templates: tuple[str, ...]  # a phrase's vector is the mean over these
     student_coarsening: float  # the student's voxel over the scene's
@@ -34,7 +34,7 @@ AERIAL = Profile(
     outdoors=True,
     shapes=shapes.AERIAL,
     sheets=((90, 90, 1, 1.0), (90, 90, 2, 1.0), (90, 90, 4, 1.0), (45, 50, 2, 0.5), (225, 50, 2, 0.5)),
-    eye_level=False,
+    reach=0,
     knowledge="outdoors.toml",
     templates=("{}", "a photo of {}.", "an aerial view of {}."),
     student_coarsening=2.0,
@@ -47,7 +47,9 @@ STREET = replace(
     shapes=shapes.STREET,
     follows_spacing=False,
     narrowest=0,
-    sheets=((90, 90, 1, 1.0), (90, 90, 2, 1.0), (30, 35, 1, 0.5), (150, 35, 1, 0.5), (270, 35, 1, 0.5)),
+    sheets=((90, 90, 2, 1.0),),
+    reach=24,
+    templates=("{}", "a photo of {}.", "a photo of a {} in a street."),
     student_coarsening=1.5,
     student_crop=30_000,
 )
@@ -58,7 +60,8 @@ INDOOR = replace(
     outdoors=False,
     shapes=shapes.INDOOR,
     sheets=(),
-    eye_level=True,
+    reach=6,
+    templates=("a photo of a {} in a room.",),
     knowledge="indoors.toml",
     student_coarsening=2.5,
 )

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+WINDOW = 224  # pixels on a side of what the encoder sees at once
+
 
 def looking(forward: np.ndarray) -> np.ndarray:
     """The rotation of an upright camera; looking straight down, north is at the top."""

@@ -6,11 +6,9 @@ from ou3d.core.errors import UserError
 from ou3d.files.layouts import Camera, Scene
 from ou3d.geometry.groups import group_cells, group_members
 from ou3d.settings import Planning
-from ou3d.views.aim import heading, looking
-from ou3d.views.eye_level import eye_level_cameras
+from ou3d.views.aim import WINDOW, heading, looking
 from ou3d.views.orbits import orbits
 
-WINDOW = 224  # pixels on a side of what the encoder sees at once
 SHEET = 4  # windows on a side of one view
 FEWEST_POINTS = 16  # a window with fewer holds only strays
 MOST_WINDOWS = 200_000
@@ -21,10 +19,14 @@ def plan_cameras(scene: Scene, planning: Planning) -> list[Camera]:
     if planning.preset == "paper":
         return orbits(xyz, planning)
     finest = planning.resolution or finest_resolution(scene.survey.voxel)
-    cameras = eye_level_cameras(scene) if profile.eye_level else []
+    cameras = []
+    if profile.reach and not (scene.painted and profile.sheets):  # paint is made to be seen from above
+        from ou3d.views.eye_level import eye_level_cameras
+
+        cameras = eye_level_cameras(scene)
     for azimuth, dip, coarser, weight in profile.sheets:
         cameras += sheets(xyz, heading(azimuth, dip), finest * coarser, weight)
-    return cameras
+    return cameras or sheets(xyz, heading(90, 90), scene.survey.voxel, 1.0)  # a few points may offer nowhere to stand
 
 
 def _core(scene: Scene) -> np.ndarray:

@@ -13,12 +13,12 @@ from ou3d.geometry.survey import lowest_values, measure_survey, origin_of
 from ou3d.pipeline.tiling.sites import TILE_POINTS, Site
 from ou3d.settings import Planning
 from ou3d.views.aim import heading, looking
-from ou3d.views.eye_level import SIZE, STRIDE
 from ou3d.views.plan import WINDOW, finest_resolution
 
 MARGIN = 40.0  # metres: enough for the ground filter to see across a building
 PATCH = 64.0  # metres on a side of the squares that are sampled whole
 CELL = 8.0  # metres on a side of the squares that points are counted in
+WINDOWS_IN_REACH = 20  # at eye level, for a square of cells as wide as such a view reaches
 # Measured on two cores with the default model; docs/results.md has the machine.
 SECONDS_TO_START, SECONDS_PER_WINDOW, SECONDS_PER_POINT = 1.5, 0.05, 2.2e-6
 BYTES_TO_START, BYTES_PER_POINT = 1.0e9, 250
@@ -132,6 +132,6 @@ def _windows(xy: np.ndarray, census: Census, planning: Planning) -> int:
         occupied(xy @ looking(heading(azimuth, dip))[:2, :2].T, WINDOW * finest * coarser)
         for azimuth, dip, coarser, _ in census.survey.profile.sheets
     )
-    if census.survey.profile.eye_level:
-        count += round(4 * (SIZE / WINDOW) ** 2 * len(xy) * (CELL / STRIDE) ** 2 / 2)  # rooms half fill their cells
+    if reach := census.survey.profile.reach:
+        count += round(WINDOWS_IN_REACH * len(xy) * (CELL / reach) ** 2)
     return count
