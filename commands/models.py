@@ -5,6 +5,7 @@ import typer
 
 from ou3d.core.errors import UserError
 from ou3d.settings import DEFAULT_ASK_MODEL, Computing, Masking, Preparing, Querying, Wording
+from ou3d.settings.profiles import PROFILES
 
 from .options import Json
 
@@ -43,7 +44,8 @@ def run(
     if fetch:
         for _, model in needed:
             Space.of(model)  # which downloads it, or notes the hash of a folder's weights
-        _embed_words(masking.model, wording, querying, preparing.scene, computing.device)
+        for kind in PROFILES if preparing.scene == "auto" else [preparing.scene]:
+            _embed_words(masking.model, wording, querying, kind, computing.device)
 
     report: list[dict[str, Any]] = []
     for role, model in needed:

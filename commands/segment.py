@@ -75,7 +75,8 @@ def run(
     for folder in filter(None, (features, scratch)):
         if not folder.is_dir():  # one that is there need only be read, if all the work is done
             check_folder(folder)
-    labeller = Labeller(wording, querying, blending, computing, scene_kind=scene_kind(paths, preparing))
+    kind = "aerial" if wording.ask is None else scene_kind(paths, preparing, reading)  # only --ask needs it yet
+    labeller = Labeller(wording, querying, blending, computing, scene_kind=kind)
     segmenter = Segmenter(FeatureExtractor(planning, masking, fusing, computing), labeller, features, writing.overwrite)
     recoder, several = Recoder(labeller.scheme, recoding), len(paths) > 1 or any(Path(name).is_dir() for name in clouds)
     output, wanted = writing.output or Path(), set(own)

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from itertools import combinations
 from pathlib import Path
 from typing import Any
@@ -11,11 +12,12 @@ import numpy as np
 
 from ou3d.core.errors import UserError
 from ou3d.core.hub import Space
-from ou3d.files.clouds import Cloud, read_cloud, to_metres, unusable
+from ou3d.files.clouds import Cloud, read_chunks, read_cloud, to_metres, unusable
 from ou3d.files.layouts import Features, Scene
 from ou3d.files.layouts.tiles import Tile
 from ou3d.files.provenance import CloudLink
 from ou3d.files.stage import Recipe, Stage, StageWriter, is_stage, options_of
+from ou3d.geometry.kinds import kind_of
 from ou3d.geometry.points import Points
 from ou3d.geometry.survey import measure_survey
 from ou3d.settings import Preparing, Reading
@@ -37,10 +39,15 @@ def prepare_cloud(cloud: Cloud, name: Path | str, reading: Reading, preparing: P
     if not points.usable.any():
         raise unusable.nothing_usable(name, left_out)
     unusable.report(name, left_out)
-    scene = prepare(points, measure_survey(points, preparing.scene))
-    if (narrowest := scene.survey.profile.narrowest) and scene.xyz[:, :2].max() < narrowest:
-        log.warning(f"{name} is under {narrowest} m across; if it is a room, give --scene indoor")
-    return scene
+    return prepare(points, measure_survey(points, chosen_kind(points, preparing.scene, name)))
+
+
+def chosen_kind(points: Points, asked: str, name: Path | str) -> str:
+    if asked != "auto":
+        return asked
+    kind = kind_of(points.xyz if points.usable.all() else points.xyz[points.usable])
+    log.info(f"{name} is taken as --scene {kind}")
+    return kind
 
 
 def read_tile_scene(path: Path) -> Scene:
@@ -52,13 +59,21 @@ def read_tile_scene(path: Path) -> Scene:
     return prepare(points, tile.survey, tile.core)
 
 
-def scene_kind(paths: Sequence[Path], preparing: Preparing) -> str:
-    """Aerial, street or indoor: what the first stage file among `paths` records, or else what was asked for."""
-    for path in filter(is_stage, paths):
-        with suppress(UserError):  # a bad file is reported when its turn comes
-            stage = Stage(path, *HAVE_SCENES)
-            return stage.read(f"{'tile' if stage.recipe.kind == 'tile' else 'scene'}/survey/kind", str)
-    return preparing.scene
+def scene_kind(paths: Sequence[Path], preparing: Preparing, reading: Reading = Reading()) -> str:
+    """Aerial, street or indoor, before any scene is made: as asked, or that of the first of `paths` that tells."""
+    if preparing.scene != "auto":
+        return preparing.scene
+    for path in paths:
+        with suppress(UserError, StopIteration):  # a bad file is reported when its turn comes
+            if is_stage(path):
+                return _recorded_kind(Stage(path, *HAVE_SCENES))
+            cloud = next(read_chunks(path, reading))
+            return kind_of(to_metres(cloud, reading)[cloud.usable])
+    return "aerial"
+
+
+def _recorded_kind(stage: Stage) -> str:
+    return stage.read(f"{'tile' if stage.recipe.kind == 'tile' else 'scene'}/survey/kind", str)
 
 
 class SceneSource:
@@ -67,6 +82,8 @@ class SceneSource:
     def __init__(self, path: Path, reading: Reading = Reading(), preparing: Preparing = Preparing()) -> None:
         self.path, self.reading, self.preparing = path, reading, preparing
         stage = Stage(path, *HAVE_SCENES) if is_stage(path) else None
+        if stage and preparing.scene != "auto" and preparing.scene == _recorded_kind(stage):
+            self.preparing = preparing = replace(preparing, scene="auto")
         if stage and (reading != Reading() or preparing != Preparing()):
             raise UserError(f"{path} is past reading; give options such as --unit and --scene with the cloud itself")
         self.stage = stage if stage and stage.recipe.kind != "tile" else None

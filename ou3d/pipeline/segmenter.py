@@ -13,7 +13,7 @@ from ou3d.files.provenance import digest
 from ou3d.files.stage import Recipe, Stage, create_stage
 from ou3d.openurban3d.extractor import FeatureExtractor
 from ou3d.openurban3d.labeller import Labeller
-from ou3d.scenes import SceneSource, scene_kind, write_features
+from ou3d.scenes import SceneSource, write_features
 from ou3d.settings import Masking
 
 
@@ -41,9 +41,10 @@ class Segmenter:
             except DamagedFile as error:
                 if not self.overwrite:
                     raise UserError(f"{error} with --overwrite") from error
-        loading = ThreadPoolExecutor(1).submit(self._load_models, source)  # preparing leaves a core free
+        loading = ThreadPoolExecutor(1).submit(lambda: self.extractor.masker)  # preparing leaves a core free
         scene = source.load()
         loading.result()
+        self.labeller.question(Space.of(self.extractor.masking.model), scene.survey.kind)  # bad words fail now
         features = self.extractor(scene)
         for kept in self.kept(source):
             kept.parent.mkdir(parents=True, exist_ok=True)
@@ -63,10 +64,6 @@ class Segmenter:
         """Refuse before any work what could not be written during it."""
         for kept in self.kept(source):
             self._can_reuse(source, kept)
-
-    def _load_models(self, source: SceneSource) -> None:
-        self.labeller.question(Space.of(self.extractor.masking.model), scene_kind([source.path], source.preparing))
-        _ = self.extractor.masker
 
     def _can_reuse(self, source: SceneSource, kept: Path) -> bool:
         """Whether `kept` holds the features of `source`. If not, and they may not go there, that is an error."""

@@ -61,8 +61,8 @@ class Reading:
 
 @dataclass(frozen=True)
 class Preparing:
-    scene: Literal["aerial", "street", "indoor"] = setting(
-        "aerial", "Seen from above, scanned from a vehicle, or the inside of a building."
+    scene: Literal["auto", "aerial", "street", "indoor"] = setting(
+        "auto", "Seen from above, scanned in a street, or the inside of a building; auto tells from the points."
     )
 
 

@@ -9,7 +9,6 @@ from ou3d.settings import shapes
 class Profile:
     voxel: float  # metres; finer detail helps no view
     follows_spacing: bool  # the voxel grows to the spacing of sparser points
-    narrowest: float  # metres across, under which a cloud is probably a room
     zoom: float  # it is measured as a town this many times its size would be
     outdoors: bool
     shapes: tuple[str, ...]  # what its shape network tells apart, the terrain first
@@ -29,7 +28,6 @@ class Profile:
 AERIAL = Profile(
     voxel=0.2,
     follows_spacing=True,
-    narrowest=20,
     zoom=1.0,
     outdoors=True,
     shapes=shapes.AERIAL,
@@ -46,7 +44,6 @@ STREET = replace(
     zoom=2.0,
     shapes=shapes.STREET,
     follows_spacing=False,
-    narrowest=0,
     sheets=((90, 90, 2, 1.0),),
     reach=24,
     templates=("{}", "a photo of {}.", "a photo of a {} in a street."),

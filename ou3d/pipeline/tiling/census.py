@@ -11,6 +11,7 @@ from ou3d.geometry.groups import group_cells, group_members
 from ou3d.geometry.points import Points
 from ou3d.geometry.survey import lowest_values, measure_survey, origin_of
 from ou3d.pipeline.tiling.sites import TILE_POINTS, Site
+from ou3d.scenes import chosen_kind
 from ou3d.settings import Planning
 from ou3d.views.aim import heading, looking
 from ou3d.views.plan import WINDOW, finest_resolution
@@ -67,8 +68,8 @@ def take_census(site: Site, scene_kind: str) -> Census:
         raise unusable.nothing_usable(site.files[0], left_out[0])
     for path, reasons in zip(site.files, left_out, strict=True):
         unusable.report(path, reasons)
-    origin = origin_of(lowest)
-    survey = measure_survey(sample.points(), scene_kind, origin)
+    origin, sampled = origin_of(lowest), sample.points()
+    survey = measure_survey(sampled, chosen_kind(sampled, scene_kind, site.files[0]), origin)
     centres = (np.stack([keys >> 32, keys & 0xFFFFFFFF], axis=1) - 2**30 + 0.5) * CELL - origin[:2]
     return Census(survey, counts, centres, population)
 
