@@ -1,4 +1,6 @@
+from contextlib import nullcontext
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -6,6 +8,7 @@ import typer
 
 from ou3d.core.errors import UserError
 from ou3d.settings import Computing, Preparing, Querying, Reading, Recoding, Wording, Writing
+from ou3d.settings.teaching import Teaching
 from ou3d.settings.training import Blending
 
 from .jobs import Job, input_paths, inputs, run_each
@@ -16,6 +19,7 @@ def run(
     writing: Writing,
     wording: Wording,
     querying: Querying,
+    teaching: Teaching,
     recoding: Recoding,
     blending: Blending,
     computing: Computing,
@@ -39,7 +43,8 @@ def run(
     """
     from ou3d.files.provenance import digest
     from ou3d.pipeline.recoding import Recoder
-    from ou3d.scenes import SceneSource, scene_kind
+    from ou3d.pipeline.teacher import teacher_for
+    from ou3d.scenes import SceneSource, read_features, scene_kind
 
     from .labelled import labelled_job
 
@@ -48,21 +53,30 @@ def run(
     if prototypes:
         from ou3d.langtail.predict import Discovered
 
-        if wording != Wording() or blending.network:
-            raise UserError("--prototypes brings its own classes and network; leave out the words and --network")
+        if wording != Wording() or blending.network or teaching != Teaching():
+            raise UserError("--prototypes brings its own classes and network; leave out words, examples and --network")
         labeller = Discovered(prototypes, level, querying, computing)
     else:
         from ou3d.openurban3d.labeller import Labeller
 
         labeller = Labeller(wording, querying, blending, computing, model, scene_kind(paths, preparing))
-    recoder = Recoder(labeller.scheme, recoding)
+    recoder, teacher = Recoder(labeller.scheme, recoding), teacher_for(teaching, labeller, paths, (), writing)
+    question = (teacher or labeller).recipe
+
+    def located(path: Path) -> SceneSource:
+        labeller.check(source := SceneSource(path, reading, preparing))
+        source.cloud = replace(source.cloud, path=source.cloud.locate(cloud))
+        return source
+
+    def extract(source: SceneSource) -> Any:
+        return read_features(source.path)
 
     def plan(path: Path) -> Job:
-        source = SceneSource(path, reading, preparing)
-        labeller.check(source)
-        recipe = digest(source.recipe("labels").fingerprint, labeller.recipe, recoding)
-        original = replace(source.cloud, path=source.cloud.locate(cloud))
-        used = [path, *filter(None, [prototypes, blending.network])]
-        return labelled_job(original, recipe, recoder, lambda _: labeller(source), used, labeller.recipe)
+        source = located(path)
+        recipe = digest(source.recipe("labels").fingerprint, question, recoding)
+        used = [path, *filter(None, [prototypes, blending.network, teaching.examples])]
+        label = partial(teacher.label, extract=extract) if teacher else labeller
+        return labelled_job(source.cloud, recipe, recoder, lambda _: label(source), used, question)
 
-    run_each(paths, writing, plan)
+    with teacher.learning_from(lambda path: [(located(path), extract)]) if teacher else nullcontext():
+        run_each(paths, writing, plan)

@@ -12,6 +12,7 @@ from ou3d.core.errors import UserError
 from ou3d.files.atomic import check_folder
 from ou3d.settings import Computing, Fusing, Masking, Planning, Preparing, Querying, Reading, Recoding, Wording, Writing
 from ou3d.settings.delivery import Showing
+from ou3d.settings.teaching import Teaching
 from ou3d.settings.tiling import Tiling, parse_shard
 from ou3d.settings.training import Blending
 
@@ -28,6 +29,7 @@ def run(
     writing: Writing,
     wording: Wording,
     querying: Querying,
+    teaching: Teaching,
     recoding: Recoding,
     reading: Reading,
     preparing: Preparing,
@@ -59,6 +61,7 @@ def run(
     from ou3d.openurban3d.labeller import Labeller
     from ou3d.pipeline.recoding import Recoder
     from ou3d.pipeline.segmenter import Segmenter
+    from ou3d.pipeline.teacher import teacher_for
     from ou3d.pipeline.tiled import TiledSegmenter
     from ou3d.pipeline.tiling.cut import manifest_recipe
     from ou3d.pipeline.tiling.sites import find_sites, needs_tiles
@@ -76,7 +79,11 @@ def run(
         if not folder.is_dir():  # one that is there need only be read, if all the work is done
             check_folder(folder)
     labeller = Labeller(wording, querying, blending, computing, scene_kind=scene_kind(paths, preparing))
-    segmenter = Segmenter(FeatureExtractor(planning, masking, fusing, computing), labeller, features, writing.overwrite)
+    extractor = FeatureExtractor(planning, masking, fusing, computing)
+    teacher = teacher_for(teaching, labeller, paths, (reading, preparing, tiling, planning, masking, fusing), writing)
+    if shard and teacher and not teacher.is_saved:
+        raise UserError("each shard would learn from other examples; learn once with --save-lesson, and give that file")
+    segmenter = Segmenter(extractor, labeller, features, writing.overwrite, teacher)
     recoder, several = Recoder(labeller.scheme, recoding), len(paths) > 1 or any(Path(name).is_dir() for name in clouds)
     output, wanted = writing.output or Path(), set(own)
     scratch = scratch or output_folder(output, several) or output.parent
@@ -87,6 +94,12 @@ def run(
                 cutting = manifest_recipe([site], preparing, tiling)
                 by_tiles = TiledSegmenter(segmenter, site, cutting, wanted, scratch, output)
                 tiled |= dict.fromkeys(site.files, spills.enter_context(by_tiles))
+        if teacher:
+
+            def scenes(path: Path) -> list:
+                return tiled.get(path, segmenter).scenes(SceneSource(path, reading, preparing))
+
+            spills.enter_context(teacher.learning_from(scenes, scratch))
 
         def plan(path: Path) -> Job:
             source, chosen = SceneSource(path, reading, preparing), tiled.get(path, segmenter)
@@ -94,7 +107,8 @@ def run(
                 source.cloud.locate()
             if preview and source.is_tile:
                 raise UserError("a tile's labels are not a cloud yet; leave out --preview, and draw the merged cloud")
-            recipe, used = digest(chosen.recipe(source), recoding), [path, *filter(None, [blending.network])]
+            recipe = digest(chosen.recipe(source), recoding)
+            used = [path, *filter(None, [blending.network, teaching.examples])]
             label = partial(_label, chosen, source, labeller.scheme.names)
             job = labelled_job(source.cloud, recipe, recoder, label, used, segmenter.question)
             job = replace(job, check_extras=partial(chosen.check, source), extras=lambda _: chosen.kept(source))

@@ -70,6 +70,7 @@ KINDS = {  # what writes each kind of file, and its groups
     "manifest": ("tile", "manifest (Manifest)"),
     "tile": ("tile", "tile (Tile)"),
     "labels": ("query segment", "labels (TileLabels)"),
+    "lesson": ("query segment", "lesson (Lesson)"),
 }
 LABELLED = (
     "A labelled cloud is the input with two more fields: `ou3d_label` (uint16: 0 for none, i for the i-th class) "

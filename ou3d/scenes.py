@@ -115,3 +115,8 @@ def write_features(writer: StageWriter, scene: Scene, features: Features) -> Non
     write_scene(writer, scene)
     writer.write("features", features)
     writer.summary |= {"model": features.space.model, "rows": len(features.table)}
+
+
+def read_features(path: Path) -> tuple[Scene, Features]:
+    stage = Stage(path, "features")
+    return stage.read("scene", Scene), stage.read("features", Features)

@@ -7,6 +7,7 @@ import numpy as np
 
 from ou3d.core.vectors import softmax
 from ou3d.encoders.phrases import Phrases
+from ou3d.evidence.marking import Marked
 from ou3d.evidence.sources import SOURCES, Clues
 from ou3d.evidence.weights import Weights, weights_for
 from ou3d.files.layouts import GRAINS, Features, PointLabels, Scene
@@ -18,6 +19,8 @@ from ou3d.settings import Querying
 FIND_THRESHOLD = 0.5
 CONTACT_ROUNDS = 5
 BATCH = 64  # senses at a time, so that memory does not grow with their number
+
+Taught = Callable[[np.ndarray], tuple[np.ndarray, Marked]]  # what examples make of the log-odds; see examples.py
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,13 @@ class Answer:
         height = spread(scene.traits["height"], scene.superpoints[GRAINS])
         return PointLabels(spread(self.label, self.place_of_voxel), spread(self.score, self.place_of_voxel), height)
 
+    def keeping(self, marked: Marked) -> "Answer":
+        """With one more place for each label that the user gave to voxels, whatever their grains are."""
+        given, which = np.unique(marked.label.astype(np.uint16), return_inverse=True)
+        place_of_voxel = self.place_of_voxel.copy()
+        place_of_voxel[marked.voxel] = len(self.label) + which
+        return Answer(place_of_voxel, np.append(self.label, given), np.append(self.score, given > 0))
+
 
 class Question:
     """Classes made ready to be put to any number of scenes."""
@@ -47,12 +57,16 @@ class Question:
             background = [sense for sense in self.senses if not sense.label]
             self.senses = literal_senses(scheme, phrases, scene_kind) + background
 
-    def __call__(self, scene: Scene, features: Features, weights: Weights | None = None) -> Answer:
+    def __call__(
+        self, scene: Scene, features: Features, weights: Weights | None = None, taught: Taught | None = None
+    ) -> Answer:
         self.space.require(features.space)
         if not self.priors:
             return self._by_cosine(features, weights or Weights())
         logits = self.log_odds(Clues(scene, features), weights or weights_for(scene, features))
-        return self._answer(scene.superpoints[GRAINS], logits)
+        logits, marked = taught(logits) if taught else (logits, None)
+        answer = self._answer(scene.superpoints[GRAINS], logits)
+        return answer.keeping(marked) if marked else answer
 
     def log_odds(self, clues: Clues, weights: Weights) -> np.ndarray:
         """[grains, 1 + classes]: every source, summed and then smoothed."""

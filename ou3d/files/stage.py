@@ -33,6 +33,7 @@ MADE_BY = {
     "prototypes": "cluster",
     "manifest": "tile",
     "labels": "query",
+    "lesson": "segment",
 }
 
 

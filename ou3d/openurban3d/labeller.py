@@ -4,13 +4,15 @@ import numpy as np
 
 from ou3d.core.hub import Space
 from ou3d.encoders.phrases import Phrases
-from ou3d.evidence.question import Question
+from ou3d.evidence.question import Question, Taught
+from ou3d.evidence.sources import Clues
+from ou3d.evidence.weights import weights_for
 from ou3d.files.layouts import Features, PointLabels, Scene
 from ou3d.files.provenance import digest
 from ou3d.files.stage import Stage
 from ou3d.language.ask import asked_scheme
 from ou3d.language.scheme import Scheme
-from ou3d.scenes import SceneSource
+from ou3d.scenes import SceneSource, read_features
 from ou3d.settings import Computing, Querying, Wording
 from ou3d.settings.training import Blending
 
@@ -48,10 +50,19 @@ class Labeller:
         Stage(source.path, "features")
 
     def __call__(self, source: SceneSource) -> PointLabels:
-        return self.label(source.load(), Stage(source.path).read("features", Features))
+        return self.label(*read_features(source.path))
 
-    def label(self, scene: Scene, features: Features) -> PointLabels:
+    def label(self, scene: Scene, features: Features, taught: Taught | None = None) -> PointLabels:
+        question, features = self._ready(scene, features)
+        return question(scene, features, taught=taught).per_point(scene)
+
+    def log_odds(self, scene: Scene, features: Features) -> np.ndarray:
+        """What the words alone make of each grain."""
+        question, features = self._ready(scene, features)
+        return question.log_odds(Clues(scene, features), weights_for(scene, features))
+
+    def _ready(self, scene: Scene, features: Features) -> tuple[Question, Features]:
         question = self.question(features.space, scene.survey.kind)
         if self.hybrid:
             features = self.hybrid(scene, features, np.stack([sense.vector for sense in question.senses]))
-        return question(scene, features).per_point(scene)
+        return question, features

@@ -2,7 +2,9 @@
 
 import os
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import fields
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -15,19 +17,23 @@ from ou3d.encoders.phrases import Phrases
 from ou3d.files.clouds import Labels
 from ou3d.files.clouds.reading import cloud_of_arrays
 from ou3d.files.layouts import PointLabels
+from ou3d.geometry.coordinates import Coordinates
 from ou3d.language.scheme import named_scheme, read_scheme, split_phrases
 from ou3d.openurban3d.extractor import FeatureExtractor
 from ou3d.openurban3d.labeller import Labeller
 from ou3d.pipeline.segmenter import Segmenter
+from ou3d.pipeline.teacher import Teacher, teacher_for
 from ou3d.pipeline.tiled import TiledSegmenter
 from ou3d.pipeline.tiling.cut import manifest_recipe
 from ou3d.pipeline.tiling.sites import Site, needs_tiles
 from ou3d.scenes import SceneSource, prepare_cloud
 from ou3d.settings import Computing, Fusing, Masking, Planning, Preparing, Querying, Reading, settings_from
+from ou3d.settings.teaching import Teaching
 from ou3d.settings.tiling import Tiling
 
 Words = str | Sequence[str] | None
 OF_MODEL = (Planning, Masking, Fusing, Computing)
+OF_CALL = (Querying, Teaching, Reading, Preparing, Tiling)
 
 
 class Model:
@@ -55,24 +61,29 @@ class Model:
         phrases = split_phrases(words) if isinstance(words, str) else words
         asked = named_scheme(phrases, find is None) if scheme is None else read_scheme(str(scheme))
         options = {"preset": self.extractor.fusing.preset} | options
-        querying, reading, preparing, tiling = settings_from(options, Querying, Reading, Preparing, Tiling)
+        querying, teaching, reading, preparing, tiling = settings_from(options, *OF_CALL)
         labeller = Labeller(asked, querying, phrases=self.phrases)
+        teacher = teacher_for(teaching, labeller, [Path(cloud)] if isinstance(cloud, str | os.PathLike) else [])
         if not isinstance(cloud, str | os.PathLike):
-            scene = prepare_cloud(cloud_of_arrays(cloud, rgb, intensity, reading), "the cloud", reading, preparing)
-            points = labeller.label(scene, self.extractor(scene))
+            arrays = cloud_of_arrays(cloud, rgb, intensity, reading)
+            scene = prepare_cloud(arrays, "the cloud", reading, preparing)
+            label = partial(teacher.label_alone, Coordinates(arrays, reading)) if teacher else labeller.label
+            points = label(scene, self.extractor(scene))
         elif rgb is None and intensity is None:
-            points = self._of_file(SceneSource(Path(cloud), reading, preparing), labeller, tiling)
+            points = self._of_file(SceneSource(Path(cloud), reading, preparing), labeller, tiling, teacher)
         else:
             raise UserError("a file brings its own colour and intensity; leave them out, or give coordinates")
         return Labels(np.array(points.label), np.array(points.score), asked.names)
 
-    def _of_file(self, source: SceneSource, labeller: Labeller, tiling: Tiling) -> PointLabels:
-        segmenter, site = Segmenter(self.extractor, labeller), Site((source.path,), source.reading)
-        if not needs_tiles(site, tiling):
-            return segmenter(source)
-        cutting = manifest_recipe([site], source.preparing, tiling)
+    def _of_file(self, source: SceneSource, labeller: Labeller, tiling: Tiling, teacher: Teacher | None) -> PointLabels:
+        segmenter, site = Segmenter(self.extractor, labeller, teacher=teacher), Site((source.path,), source.reading)
+        chosen: Segmenter | TiledSegmenter = segmenter
         with TemporaryDirectory(ignore_cleanup_errors=True) as name:
-            return TiledSegmenter(segmenter, site, cutting, site.files, Path(name), Path())(source)
+            if needs_tiles(site, tiling):
+                cutting = manifest_recipe([site], source.preparing, tiling)
+                chosen = TiledSegmenter(segmenter, site, cutting, site.files, Path(name), Path())
+            with teacher.learning_from(lambda _: chosen.scenes(source), Path(name)) if teacher else nullcontext():
+                return chosen(source)
 
 
 def segment(cloud: str | os.PathLike | np.ndarray, classes: Words = None, **options: Any) -> Labels:

@@ -8,12 +8,13 @@ from pathlib import Path
 from ou3d.core.errors import DamagedFile, UserError
 from ou3d.core.hub import Space
 from ou3d.files.atomic import check_folder
-from ou3d.files.layouts import PointLabels
+from ou3d.files.layouts import Features, PointLabels, Scene
 from ou3d.files.provenance import digest
 from ou3d.files.stage import Recipe, Stage, create_stage
 from ou3d.openurban3d.extractor import FeatureExtractor
 from ou3d.openurban3d.labeller import Labeller
-from ou3d.scenes import SceneSource, scene_kind, write_features
+from ou3d.pipeline.teacher import Extract, Teacher
+from ou3d.scenes import SceneSource, read_features, scene_kind, write_features
 from ou3d.settings import Masking
 
 
@@ -25,19 +26,33 @@ def weights_of(masking: Masking) -> dict[str, str | None]:
 
 class Segmenter:
     def __init__(
-        self, extractor: FeatureExtractor, labeller: Labeller, features: Path | None = None, overwrite: bool = False
+        self,
+        extractor: FeatureExtractor,
+        labeller: Labeller,
+        features: Path | None = None,
+        overwrite: bool = False,
+        teacher: Teacher | None = None,
     ) -> None:
         """Features are kept in the folder `features`, and taken from there. `overwrite` allows replacing them."""
         self.extractor, self.labeller, self.features, self.overwrite = extractor, labeller, features, overwrite
         self.settings = (extractor.planning, extractor.masking, extractor.fusing)
-        self.weights = weights_of(extractor.masking)
-        self.question = digest(*self.settings, self.weights, labeller.recipe)
+        self.weights, self.teacher = weights_of(extractor.masking), teacher
+        self.question = digest(*self.settings, self.weights, (teacher or labeller).recipe)
 
     def __call__(self, source: SceneSource) -> PointLabels:
+        if self.teacher:
+            return self.teacher.label(source, self.extract)
+        return self.labeller.label(*self.extract(source))
+
+    def scenes(self, source: SceneSource) -> list[tuple[SceneSource, Extract]]:
+        """What a teacher may learn from."""
+        return [(source, self.extract)]
+
+    def extract(self, source: SceneSource) -> tuple[Scene, Features]:
         for kept in self.kept(source):
             try:
                 if self._can_reuse(source, kept):
-                    return self.labeller(SceneSource(kept))
+                    return read_features(kept)
             except DamagedFile as error:
                 if not self.overwrite:
                     raise UserError(f"{error} with --overwrite") from error
@@ -49,7 +64,7 @@ class Segmenter:
             kept.parent.mkdir(parents=True, exist_ok=True)
             with create_stage(kept, self._features_recipe(source)) as writer:
                 write_features(writer, scene, features)
-        return self.labeller.label(scene, features)
+        return scene, features
 
     def recipe(self, source: SceneSource) -> str:
         """Changes with whatever decides a cloud's labels."""

@@ -12,6 +12,7 @@ from ou3d.files.layouts.tiles import Manifest
 from ou3d.files.provenance import digest
 from ou3d.files.stage import Recipe, Stage, create_stage, is_made_by
 from ou3d.pipeline.segmenter import Segmenter
+from ou3d.pipeline.teacher import Extract
 from ou3d.pipeline.tiling.cut import MANIFEST, cut, is_cut, tile_path
 from ou3d.pipeline.tiling.merge import gather, write_tile_labels
 from ou3d.pipeline.tiling.sites import Site
@@ -45,14 +46,21 @@ class TiledSegmenter:
             shutil.rmtree(self.folder, ignore_errors=True)
 
     def __call__(self, source: SceneSource) -> PointLabels:
+        tiles, file, count = self._tiles(source)
+        done = [self._label_tile(number) for number in track(tiles, "tiles", len(tiles))]
+        return gather(done, file, count, self.folder)
+
+    def scenes(self, source: SceneSource) -> list[tuple[SceneSource, Extract]]:
+        return [(SceneSource(tile_path(self.folder, n)), self.segmenter.extract) for n in self._tiles(source)[0]]
+
+    def _tiles(self, source: SceneSource) -> tuple[list[int], int, int]:
+        """A cloud's tiles, its number in the site, and how many points it has."""
         self.folder.mkdir(parents=True, exist_ok=True)
         if not (self.is_cut or is_cut(self.folder / MANIFEST, self.cutting)):
             cut([self.site], self.cutting, self.folder, self.wanted)
         self.is_cut = True  # so that the tiles are checked once, not for each file
         manifest, file = Stage(self.folder / MANIFEST).read("manifest", Manifest), self.site.files.index(source.path)
-        tiles = manifest.holds[manifest.holds[:, 1] == file, 0]
-        done = [self._label_tile(number) for number in track(tiles, "tiles", len(tiles))]
-        return gather(done, file, int(manifest.counts[file]), self.folder)
+        return manifest.holds[manifest.holds[:, 1] == file, 0].tolist(), file, int(manifest.counts[file])
 
     def recipe(self, source: SceneSource) -> str:
         """Changes with a cloud's neighbours too."""

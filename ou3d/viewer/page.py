@@ -35,6 +35,9 @@ ACTIONS: dict[str, Callable[..., None]] = {
     "size": Session.set_size,
     "show": Session.show,
     "save": Session.save,
+    "teach": Session.teach,
+    "undo": Session.undo,
+    "keep": Session.save_examples,
 }
 
 
@@ -80,6 +83,7 @@ class Page:
         style: dict[str, Any] = {"precision": "float32", "point_shape": "circle", "point_shading": "flat"}
         self.visible = np.ones(len(self.search.xyz), bool)
         self.cloud = scene.add_point_cloud("/cloud", self.search.xyz, self.search.rgb, **style)
+        self.markers = scene.add_point_cloud("/examples", *self.session.markers(), **style)
         self.pin = scene.add_icosphere("/pin", size / 150, (0, 230, 255), visible=False)
         scene.on_click()(self._click)
         self._redraw()
@@ -137,6 +141,8 @@ class Page:
                 self.visible, self.cloud.points = visible, self.search.xyz[visible]
             self.cloud.colors = colours if visible.all() else colours[visible]
             self.cloud.point_size = self.session.size * self.search.spacing
+            self.markers.points, self.markers.colors = self.session.markers()
+            self.markers.point_size = max(self.frame.size / 80, 3 * self.cloud.point_size)
             self.pin.visible = self.session.picked is not None
             if self.session.picked is not None:
                 self.pin.position = self.search.xyz[self.session.picked]

@@ -1,8 +1,8 @@
 // The controls. Each event goes to page.py, which answers with the whole state (see session.py).
 // Users' words only ever become text nodes.
 
-const HINT = "Type a phrase, or several with commas, and press Enter. Click a point to see what it is.";
-const SLOW = { ask: "Looking…", save: "Saving…" };
+const HINT = "Type a phrase, or several with commas, and press Enter. Click a point to see or correct it.";
+const SLOW = { ask: "Looking…", teach: "Learning…", undo: "Learning…", save: "Saving…", keep: "Saving…" };
 // viser has no switch for its own panel. Its alerts stay: they say when WebGL is missing or slow.
 const ONLY_THE_SCENE = `body * { visibility: hidden !important }
   body :is(canvas, [role=alert], [role=alert] *) { visibility: visible !important }`;
@@ -55,12 +55,14 @@ function showStatus() {
   const pending = stopped ? [] : sent.slice(state.done);
   const busy = SLOW[pending.find((action) => action in SLOW)];
   const error = stopped ? "The viewer has stopped. Start it again, then reload this page." : state.error;
-  $("status").textContent = busy || error || (state.saved ? `Saved ${state.saved}` : HINT);
+  $("status").textContent = busy || error || state.notice || HINT;
   $("status").classList.toggle("error", Boolean(error && !busy));
   $("progress").classList.toggle("busy", Boolean(busy));
   if (busy) $("progress").removeAttribute("value");
   else $("progress").value = 0; // a hidden bar would still be animated
   $("save").disabled = stopped || !state.legend.length || pending.includes("save");
+  $("undo").disabled = $("keep").disabled = stopped || !state.examples;
+  $("choices").disabled = stopped || !state.point;
 }
 
 function showLegend(before) {
@@ -68,6 +70,7 @@ function showLegend(before) {
   if (names(before) !== names(state.legend)) {
     // Rows outlive other changes, as a click on one that is being replaced would be lost.
     $("legend").replaceChildren(...state.legend.map(({ name }) => legendRow(name)));
+    $("choices").replaceChildren(...state.legend.map(({ name }) => choice(name)));
   }
   state.legend.forEach(({ colours, points }, index) => {
     const [, swatch, , count] = $("legend").children[index].children;
@@ -84,6 +87,17 @@ function legendRow(name) {
   box.onchange = () => send("show", name, box.checked);
   const span = (className, ...children) => element("span", { className }, ...children);
   return element("label", { className: "row" }, box, span("swatch"), span("name", text), span("value"));
+}
+
+function choice(name) {
+  return element("button", { onclick: () => send("teach", name) }, name || "none of these");
+}
+
+function showTeaching() {
+  $("teaching").hidden = !state.legend.length;
+  if (state.legend.length) $("choices").lastChild.hidden = state.exhaustive;
+  const waiting = state.waiting ? `, and ${state.waiting} for other words` : "";
+  $("examples").textContent = counted(state.examples, "example", "examples") + waiting;
 }
 
 function showPoint() {
@@ -120,6 +134,7 @@ socket.onmessage = ({ data }) => {
   $("slider").disabled = $("threshold").disabled = !state.legend.length;
   showStatus();
   showLegend(before);
+  showTeaching();
   showPoint();
   if (state.done === sent.length) showControls(); // an older state would undo what the user has just done
 };
@@ -144,3 +159,5 @@ $("threshold").onblur = () => {
 };
 $("size").oninput = () => send("size", $("size").valueAsNumber);
 $("save").onclick = () => send("save");
+$("undo").onclick = () => send("undo");
+$("keep").onclick = () => send("keep");

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from itertools import count
 from pathlib import Path
 
@@ -10,14 +11,19 @@ import numpy as np
 from ou3d.core.errors import UserError
 from ou3d.core.vectors import normalised
 from ou3d.encoders.phrases import Phrases
+from ou3d.evidence.examples import Pupil
+from ou3d.evidence.marking import Places
 from ou3d.evidence.question import FIND_THRESHOLD, Answer, Question
 from ou3d.files.clouds import Labels, labelled_suffix, write_labelled
 from ou3d.files.layouts import Features, Scene
+from ou3d.files.marks import write_spots
 from ou3d.files.stage import Stage, is_stage
+from ou3d.geometry.coordinates import Coordinates, survey_coordinates
 from ou3d.language.knowledge import read_concepts
 from ou3d.language.scheme import Scheme
 from ou3d.pictures import palette
 from ou3d.settings import Querying
+from ou3d.viewer.notebook import Example
 
 PICK_ANGLE = 0.004  # radians: how near a click must come, a few pixels
 
@@ -60,6 +66,7 @@ class Search:
             self.cloud.locate(cloud)
         self.scene, features = stage.read("scene", Scene), stage.read("features", Features)
         self.features = replace(features, table=features.table.astype(np.float32))  # once, not for each phrase
+        self.pupil = Pupil(self.scene, self.features)
         self.phrases = Phrases(features.space, device, model)
         self.vocabulary = [each.words[0] for each in read_concepts(self.scene.survey.kind) if not each.abstract]
         voxels = len(self.scene.xyz)
@@ -75,8 +82,16 @@ class Search:
         self.phrases.load()
         self.phrases(self.vocabulary, self.scene.survey.kind)
 
-    def ask(self, scheme: Scheme) -> Result:
-        answer = Question(scheme, self.phrases, self.scene.survey.kind, self.querying)(self.scene, self.features)
+    @cached_property
+    def coordinates(self) -> Coordinates:
+        return survey_coordinates(self._original(), self.cloud.reading)[0]
+
+    def ask(self, scheme: Scheme, places: Places | None = None) -> Result:
+        if places and not self.querying.with_priors:
+            raise UserError("this viewer judges by appearance alone; start it with priors to give it examples")
+        question = Question(scheme, self.phrases, self.scene.survey.kind, self.querying)
+        taught = partial(self.pupil.taught, places=places) if places else None
+        answer = question(self.scene, self.features, taught=taught)
         self.vocabulary = list(dict.fromkeys([*self.vocabulary, *(each.prompts[0] for each in scheme.classes)]))
         points = np.bincount(answer.place_of_voxel, self._points, len(answer.label))
         return Result(scheme, answer, palette.class_colours(scheme.names, scheme), points)
@@ -90,9 +105,9 @@ class Search:
         return np.where(label[place, None] > 0, glow, self._dimmed), label[place]
 
     def verdict(self, result: Result, point: int) -> tuple[str, float]:
-        """The likeliest class of a point shown, and its score."""
+        """The likeliest class of a point shown, and its score. One that was marked as none of them has none."""
         place = result.answer.place_of_voxel[self.shown[point]]
-        return result.scheme.names[result.answer.label[place] - 1], float(result.answer.score[place])
+        return ("", *result.scheme.names)[result.answer.label[place]], float(result.answer.score[place])
 
     def pick(self, origin: np.ndarray, direction: np.ndarray, visible: np.ndarray) -> int | None:
         """The first of the visible points that a ray passes through, as its place among those shown."""
@@ -112,15 +127,25 @@ class Search:
         """Write what `ou3d query` would, under a new name made from the cloud's and the words."""
         if is_stage(self.cloud.path):
             raise UserError("these features belong to a tile; label tiles with `ou3d query` and `ou3d merge`")
-        try:
-            source = self.cloud.locate(self.moved_to)
-        except UserError as error:
-            path = self.moved_to or self.cloud.path
-            raise UserError(f"{path} has moved or changed; put the original there, and save again") from error
+        source = self._original()
         points = replace(result.answer, label=result.labels(threshold)).per_point(self.scene)
         words = "-".join(re.findall(r"\w+", " ".join(result.scheme.names)))[:40] or "labelled"
-        suffix = labelled_suffix(source)
-        names = (f"{self.cloud.stem}.{words}{f'.{number}' * (number > 1)}{suffix}" for number in count(1))
-        target = next(folder / name for name in names if not (folder / name).exists())
+        target = self._new_path(folder, words, labelled_suffix(source))
         write_labelled(source, target, Labels(points.label, points.score, result.scheme.names), self.cloud.reading)
         return target
+
+    def save_examples(self, examples: list[Example], folder: Path) -> Path:
+        spots = [each.spot(self.coordinates) for each in examples]
+        write_spots(target := self._new_path(folder, "examples", ".csv"), spots)
+        return target
+
+    def _original(self) -> Path:
+        try:
+            return self.cloud.locate(self.moved_to)
+        except UserError as error:
+            path = self.moved_to or self.cloud.path
+            raise UserError(f"{path} has moved or changed; put the original there, and try again") from error
+
+    def _new_path(self, folder: Path, words: str, suffix: str) -> Path:
+        names = (f"{self.cloud.stem}.{words}{f'.{number}' * (number > 1)}{suffix}" for number in count(1))
+        return next(folder / name for name in names if not (folder / name).exists())

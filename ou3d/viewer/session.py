@@ -1,6 +1,7 @@
 """What the controls are set to and what they have found, apart from how a browser is told."""
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,7 @@ import numpy as np
 from ou3d.core.errors import UserError
 from ou3d.language.scheme import Scheme, split_phrases, typed_scheme
 from ou3d.pictures import palette
+from ou3d.viewer.notebook import Example, denial, in_force, places_of
 from ou3d.viewer.search import Result, Search
 
 POINT_SIZE = 1.5  # times the spacing of the points shown
@@ -18,7 +20,12 @@ DIMMED = np.array([[75, 75, 75]], np.uint8)  # the swatch of what does not glow
 
 class Session:
     def __init__(
-        self, search: Search, folder: Path, preset: Scheme | None = None, threshold: float | None = None
+        self,
+        search: Search,
+        folder: Path,
+        preset: Scheme | None = None,
+        threshold: float | None = None,
+        examples: Sequence[Example] = (),
     ) -> None:
         self.search, self.folder, self.preset = search, folder, preset
         self.result: Result | None = None
@@ -26,7 +33,9 @@ class Session:
         self.hidden: set[str] = set()
         self.picked: int | None = None
         self.saved: Path | None = None  # holds the present result and threshold
-        self.error = ""
+        self.examples = list(examples)
+        self.examples_saved: Path | None = None  # holds those that are in force
+        self.notice = self.error = ""
         self._given_threshold = threshold
         if preset:
             self.ask(", ".join(preset.names), preset.exhaustive)
@@ -35,8 +44,9 @@ class Session:
         """With no words, go back to the cloud's own colours. `forced` gives every point one of the classes."""
         self.forced = forced
         scheme = self._scheme(words)
-        earlier, self.result = self.result, self.search.ask(scheme) if scheme else None
-        self.words, self.saved, self.error = words, None, ""
+        earlier = self.result
+        self._answer(scheme, self.examples)
+        self.words, self.error = words, ""
         if not (earlier and scheme and earlier.scheme.names == scheme.names):
             self.hidden = set()
         if self.result and (not earlier or earlier.usual_threshold != self.result.usual_threshold):
@@ -45,7 +55,7 @@ class Session:
 
     def set_threshold(self, threshold: float) -> None:
         if threshold != self.threshold:
-            self.threshold, self.saved = threshold, None
+            self.threshold, self.saved, self.notice = threshold, None, ""
 
     def set_size(self, size: float) -> None:
         self.size = size
@@ -59,6 +69,34 @@ class Session:
     def save(self) -> None:
         if self.result and not (self.saved and self.saved.exists()):
             self.saved = self.search.save(self.result, self.threshold, self.folder).resolve()
+        self.notice = f"Saved {self.saved}" if self.saved else ""
+
+    def teach(self, name: str) -> None:
+        """Give the picked point one of the classes or, in a search, none of them."""
+        if self.result and self.picked is not None:
+            metres = self.search.xyz[self.picked] + np.array(self.search.scene.survey.origin)
+            example = denial(metres, self.result.scheme) if name == REST else Example(metres, name)
+            self._answer(self.result.scheme, [*self.examples, *in_force([example], self.result.scheme)])
+
+    def undo(self) -> None:
+        if self.result and (used := self.used_examples):
+            self._answer(self.result.scheme, [each for each in self.examples if each is not used[-1]])
+
+    def save_examples(self) -> None:
+        if self.used_examples and not (self.examples_saved and self.examples_saved.exists()):
+            self.examples_saved = self.search.save_examples(self.used_examples, self.folder).resolve()
+        self.notice = f"Saved {self.examples_saved}" if self.examples_saved else ""
+
+    @property
+    def used_examples(self) -> list[Example]:
+        return in_force(self.examples, self.result.scheme) if self.result else []
+
+    def markers(self) -> tuple[np.ndarray, np.ndarray]:
+        """The position and colour of each example that is in force on this cloud."""
+        if not self.result or not (places := places_of(self.examples, self.result.scheme)):
+            return np.empty((0, 3), np.float32), np.empty((0, 3), np.uint8)
+        voxel = self.search.pupil.marker.voxels_at(places.spots)
+        return self.search.scene.xyz[voxel[voxel >= 0]], self.result.colours[places.spot_labels[voxel >= 0]]
 
     def report(self, error: UserError) -> None:
         """The page has no options to give, so a remedy that names one is left out."""
@@ -83,9 +121,16 @@ class Session:
             "size": self.size,
             "legend": self._legend(self.result) if self.result else [],
             "point": None if self.picked is None else self._point(self.picked),
-            "saved": self.saved and str(self.saved),
+            "exhaustive": bool(self.result and self.result.scheme.exhaustive),
+            "examples": len(self.used_examples),
+            "waiting": len(self.examples) - len(self.used_examples),
+            "notice": self.notice,
             "error": self.error,
         }
+
+    def _answer(self, scheme: Scheme | None, examples: list[Example]) -> None:
+        self.result = self.search.ask(scheme, places_of(examples, scheme)) if scheme else None
+        self.examples, self.saved, self.examples_saved, self.notice = examples, None, None, ""
 
     def _scheme(self, words: str) -> Scheme | None:
         """The preset's classes keep their prompts, colours and expectations when they are asked for again."""

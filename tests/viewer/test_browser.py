@@ -12,6 +12,7 @@ import pytest
 from PIL import Image
 
 from ou3d.files.clouds import read_labels
+from ou3d.files.marks import read_marks
 from ou3d.language.scheme import typed_scheme
 from ou3d.settings.delivery import Serving
 from ou3d.viewer.session import Session
@@ -169,3 +170,37 @@ def test_a_mistake_keeps_the_legend_and_a_second_tab_follows(visit, serve, searc
     page.get_by_role("switch").click()
     expect(other.get_by_role("switch")).to_be_checked()
     expect(other.get_by_label("Find")).to_have_value("road, tree")
+
+
+def test_teaching_by_clicks(visit, serve, tmp_path):
+    served = serve()
+    page, name = visit(served.url), "<b id=markup>type B</b>"
+    ask(page, f"building,{name}")
+    choices, count = page.get_by_role("group", name="Mark the clicked point as"), page.locator("#legend .value").nth(1)
+    expect(choices.get_by_role("button")).to_have_text(["building", name, "none of these"])
+    expect(choices.get_by_text(name)).to_be_disabled()
+    expect(page.get_by_text("Undo")).to_be_disabled()
+    before, colours = count.inner_text(), served.cloud.colors.copy()
+    for _ in range(60):  # the scene takes clicks only once it is drawn
+        if choices.get_by_text(name).is_enabled():
+            break
+        page.mouse.click(225, 300)
+        page.wait_for_timeout(500)
+
+    choices.get_by_text(name).click()
+    expect(page.locator("#examples")).to_have_text("1 example")
+    expect(page.locator("#point .name").nth(1)).to_have_text(name)
+    expect(count).not_to_have_text(before)
+    assert (served.cloud.colors != colours).any(axis=1).sum() > 5 and page.locator("#markup").count() == 0
+    choices.get_by_text("none of these").click()
+    expect(page.locator("#examples")).to_have_text("2 examples")
+    page.get_by_text("Undo").click()
+    page.get_by_text("Save examples").click()
+    page.get_by_text("Saved ").wait_for()
+    saved, scene = read_marks(tmp_path / "town.examples.csv"), served.search.scene
+    assert saved.names == (name,) and np.allclose(saved.spots - scene.survey.origin, served.markers.points, atol=1e-3)
+
+    page.get_by_text("Undo").click()
+    expect(page.locator("#examples")).to_have_text("0 examples")
+    expect(count).to_have_text(before)
+    assert np.array_equal(served.cloud.colors, colours)

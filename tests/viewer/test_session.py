@@ -9,6 +9,7 @@ from ou3d.language.ask import asked_scheme
 from ou3d.language.scheme import parse_scheme
 from ou3d.openurban3d.labeller import Labeller
 from ou3d.settings import Querying, Wording
+from ou3d.viewer.notebook import read_examples
 from ou3d.viewer.session import REST, Session
 
 
@@ -88,3 +89,31 @@ def test_errors_name_no_option(session, monkeypatch, tmp_path):
     monkeypatch.setattr(session.search, "moved_to", tmp_path / "gone.laz")
     with pytest.raises(UserError, match="gone.laz has moved or changed; put the original there"):
         session.save()
+
+
+def test_saved_examples_give_query_the_same_answer_and_can_be_gone_on_from(ou3d, chain, session, search, tmp_path):
+    session.ask("tree, road", forced=False)
+    for session.picked, name in (10, "tree"), (2000, "road"), (3000, REST), (10, "road"):
+        session.teach(name)
+        assert session.state()["point"]["name"] == name
+    session.save_examples()
+    session.save()
+    words = ["--find", "tree, road", "--examples", session.examples_saved]
+    ou3d("query", chain / "town.features.h5", *words, "-o", tmp_path / "out.laz")
+    assert np.array_equal(read_labels(tmp_path / "out.laz").label, read_labels(session.saved).label)
+    examples = read_examples(session.examples_saved, session.result.scheme, search.coordinates)
+    assert counts(Session(search, tmp_path, session.result.scheme, examples=examples)) == counts(session)
+
+
+def test_examples_wait_while_other_words_are_asked(session):
+    session.ask("tree", forced=False)
+    untaught = counts(session)
+    session.ask("car", forced=False)
+    for session.picked, name in (10, "car"), (2000, REST):
+        session.teach(name)
+    taught = counts(session)
+    session.ask("tree", forced=False)
+    session.undo()
+    assert counts(session) == untaught and (session.state()["examples"], session.state()["waiting"]) == (0, 2)
+    session.ask("car", forced=False)
+    assert counts(session) == taught and len(session.markers()[0]) == 2

@@ -6,6 +6,8 @@ import numpy as np
 
 from ou3d.files.layouts import PointLabels, Survey
 
+MANIFEST = "manifest.h5"
+
 
 @dataclass(frozen=True)
 class Origins:

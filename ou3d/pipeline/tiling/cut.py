@@ -11,7 +11,7 @@ import numpy as np
 from ou3d.core.errors import UserError
 from ou3d.core.fingerprint import fingerprint
 from ou3d.files.layouts import Survey
-from ou3d.files.layouts.tiles import Manifest, Origins, Tile
+from ou3d.files.layouts.tiles import MANIFEST, Manifest, Origins, Tile
 from ou3d.files.provenance import Link
 from ou3d.files.stage import Recipe, Stage, create_stage, is_made_by, options_of
 from ou3d.geometry.groups import group_cells, group_members
@@ -22,7 +22,6 @@ from ou3d.settings import Preparing
 from ou3d.settings.tiling import Tiling
 
 MOST_TILES = 99_999
-MANIFEST = "manifest.h5"
 ROW = np.dtype(
     [("xyz", "i4", 3), ("rgb", "u1", 3), ("echo", "?"), ("intensity", "f4"), ("file", "i4"), ("index", "i8")]
 )
