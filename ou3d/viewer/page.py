@@ -83,7 +83,8 @@ class Page:
         style: dict[str, Any] = {"precision": "float32", "point_shape": "circle", "point_shading": "flat"}
         self.visible = np.ones(len(self.search.xyz), bool)
         self.cloud = scene.add_point_cloud("/cloud", self.search.xyz, self.search.rgb, **style)
-        self.markers = scene.add_point_cloud("/examples", *self.session.markers(), **style)
+        style["point_shape"] = "diamond"
+        self.markers = scene.add_point_cloud("/examples", self.session.markers(), (255, 255, 255), **style)
         self.pin = scene.add_icosphere("/pin", size / 150, (0, 230, 255), visible=False)
         scene.on_click()(self._click)
         self._redraw()
@@ -141,7 +142,7 @@ class Page:
                 self.visible, self.cloud.points = visible, self.search.xyz[visible]
             self.cloud.colors = colours if visible.all() else colours[visible]
             self.cloud.point_size = self.session.size * self.search.spacing
-            self.markers.points, self.markers.colors = self.session.markers()
+            self.markers.points = self.session.markers()
             self.markers.point_size = max(self.frame.size / 80, 3 * self.cloud.point_size)
             self.pin.visible = self.session.picked is not None
             if self.session.picked is not None:

@@ -91,12 +91,12 @@ class Session:
     def used_examples(self) -> list[Example]:
         return in_force(self.examples, self.result.scheme) if self.result else []
 
-    def markers(self) -> tuple[np.ndarray, np.ndarray]:
-        """The position and colour of each example that is in force on this cloud."""
-        if not self.result or not (places := places_of(self.examples, self.result.scheme)):
-            return np.empty((0, 3), np.float32), np.empty((0, 3), np.uint8)
-        voxel = self.search.pupil.marker.voxels_at(places.spots)
-        return self.search.scene.xyz[voxel[voxel >= 0]], self.result.colours[places.spot_labels[voxel >= 0]]
+    def markers(self) -> np.ndarray:
+        """Where the examples that are in force lie on this cloud."""
+        if not self.used_examples:
+            return self.search.xyz[:0]
+        voxel = self.search.pupil.marker.voxels_at(np.array([each.metres for each in self.used_examples]))
+        return self.search.scene.xyz[voxel[voxel >= 0]]
 
     def report(self, error: UserError) -> None:
         """The page has no options to give, so a remedy that names one is left out."""

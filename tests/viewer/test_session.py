@@ -116,4 +116,4 @@ def test_examples_wait_while_other_words_are_asked(session):
     session.undo()
     assert counts(session) == untaught and (session.state()["examples"], session.state()["waiting"]) == (0, 2)
     session.ask("car", forced=False)
-    assert counts(session) == taught and len(session.markers()[0]) == 2
+    assert counts(session) == taught and len(session.markers()) == 2
