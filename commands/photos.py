@@ -5,7 +5,6 @@ from typing import Annotated
 
 import typer
 
-from ou3d.core.progress import track
 from ou3d.files.atomic import check_folder
 from ou3d.settings import Computing, Picking, Planning, Preparing, Reading, Writing
 
@@ -27,7 +26,9 @@ def run(
             "(by default, those beside the cloud).",
         ),
     ] = None,
-    images: Annotated[Path | None, typer.Option(help="COLMAP's images, if they are not beside the model.")] = None,
+    with_renders: Annotated[
+        bool, typer.Option("--with-renders", help="Also render the cloud, for what no photo sees.")
+    ] = False,
     overlay: Annotated[
         Path | None, typer.Option(help="A folder in which to draw the cloud over each photo, to check the poses.")
     ] = None,
@@ -43,42 +44,33 @@ def run(
       ou3d photos dense/fused.ply --from dense/ --overlay check/
     """
     from ou3d.core.devices import pick_device
-    from ou3d.files.clouds import metre_converter, read_cloud
     from ou3d.files.layouts import View
     from ou3d.files.stage import StageWriter
-    from ou3d.photos.album import album_digest, find_photos
     from ou3d.photos.overlay import write_overlay
-    from ou3d.photos.views import photo_views
+    from ou3d.photos.seeing import album_views
+    from ou3d.pipeline.albums import Albums, clouds_of
     from ou3d.scenes import SceneSource
-    from ou3d.views.plan import plan_cameras
     from ou3d.views.projection import Projector
-    from ou3d.views.render import render_each
 
-    device = pick_device(computing.device)
+    device, albums = pick_device(computing.device), Albums(place, picking)
     if overlay:
         check_folder(overlay)
 
     def plan(path: Path) -> Job:
         source = SceneSource(path, reading, preparing)
-        cloud = source.cloud.locate()
-        photos = find_photos(cloud, place, images, picking)
 
         def views(writer: StageWriter) -> Iterator[View]:
             if overlay:
                 overlay.mkdir(parents=True, exist_ok=True)
-            to_metres = metre_converter(read_cloud(cloud, source.cloud.reading), source.cloud.reading)
-            scene = source.load(writer)
-            projector, series = Projector(scene, device), track(photos, "photos", len(photos))
-            origin, side = scene.survey.origin, picking.longest_side
-            for photo, view in photo_views(projector, series, lambda xyz: to_metres(xyz) - origin, side):
-                if overlay:
+            album, scene = albums.of(source), source.load(writer)
+            projector = Projector(scene, device)
+            for photo, view in album_views(scene, projector, album, Planning() if with_renders else None):
+                if overlay and photo:
                     write_overlay(overlay, f"{source.cloud.stem}.{photo.name}", projector, view)
                 yield view
-            if picking.with_renders:
-                yield from render_each(projector, plan_cameras(scene, Planning()))
 
-        recipe = source.recipe("views", picking)
-        recipe = replace(recipe, options=recipe.options | {"photos": album_digest(photos)})
+        recipe, options = source.recipe("views"), albums.options(clouds_of(source)) | {"with_renders": with_renders}
+        recipe = replace(recipe, options=recipe.options | options)
         return stage_job(recipe, lambda writer: writer.write_each("views", views(writer)))
 
     run_each(input_paths(clouds), writing, plan)

@@ -10,7 +10,19 @@ import typer
 
 from ou3d.core.errors import UserError
 from ou3d.files.atomic import check_folder
-from ou3d.settings import Computing, Fusing, Masking, Planning, Preparing, Querying, Reading, Recoding, Wording, Writing
+from ou3d.settings import (
+    Computing,
+    Fusing,
+    Masking,
+    Picking,
+    Planning,
+    Preparing,
+    Querying,
+    Reading,
+    Recoding,
+    Wording,
+    Writing,
+)
 from ou3d.settings.delivery import Showing
 from ou3d.settings.teaching import Teaching
 from ou3d.settings.tiling import Tiling, parse_shard
@@ -33,12 +45,16 @@ def run(
     recoding: Recoding,
     reading: Reading,
     preparing: Preparing,
+    picking: Picking,
     tiling: Tiling,
     masking: Masking,
     planning: Planning,
     fusing: Fusing,
     blending: Blending,
     computing: Computing,
+    photos: Annotated[
+        Path | None, typer.Option(help="Posed photos, as for `ou3d photos --from`. Renders show what they do not.")
+    ] = None,
     preview: Annotated[Path | None, typer.Option(help="Also draw the result: a PNG, or a folder for several.")] = None,
     features: Annotated[Path | None, typer.Option(help="A folder to keep features in, for later questions.")] = None,
     scratch: Annotated[Path | None, typer.Option(help="Where large clouds spill (default: beside the output).")] = None,
@@ -54,18 +70,20 @@ def run(
     Examples:
       ou3d segment tile.laz -o labelled.laz --classes "ground,vegetation,building,car"
       ou3d segment city/ -o labelled/ --scheme asprs --set-classification
+      ou3d segment tile.laz --ortho photo.tif -o labelled.laz --find "swimming pool"
     """
     from ou3d.files.clouds import CLOUD_SUFFIXES
     from ou3d.files.provenance import digest
     from ou3d.openurban3d.extractor import FeatureExtractor
     from ou3d.openurban3d.labeller import Labeller
+    from ou3d.pipeline.albums import albums_for
     from ou3d.pipeline.recoding import Recoder
     from ou3d.pipeline.segmenter import Segmenter
     from ou3d.pipeline.teacher import teacher_for
     from ou3d.pipeline.tiled import TiledSegmenter
     from ou3d.pipeline.tiling.cut import manifest_recipe
     from ou3d.pipeline.tiling.sites import find_sites, needs_tiles
-    from ou3d.scenes import SceneSource, scene_kind
+    from ou3d.scenes import SceneSource, preparing_options, scene_kind
 
     from .labelled import labelled_job
 
@@ -81,10 +99,11 @@ def run(
     kind = "aerial" if wording.ask is None else scene_kind(paths, preparing, reading)  # only --ask needs it yet
     labeller = Labeller(wording, querying, blending, computing, scene_kind=kind)
     extractor = FeatureExtractor(planning, masking, fusing, computing)
-    teacher = teacher_for(teaching, labeller, paths, (reading, preparing, tiling, planning, masking, fusing), writing)
+    settings = (reading, preparing_options(preparing), photos, picking, tiling, planning, masking, fusing)
+    teacher = teacher_for(teaching, labeller, paths, settings, writing)
     if shard and teacher and not teacher.is_saved:
         raise UserError("each shard would learn from other examples; learn once with --save-lesson, and give that file")
-    segmenter = Segmenter(extractor, labeller, features, writing.overwrite, teacher)
+    segmenter = Segmenter(extractor, labeller, features, writing.overwrite, teacher, albums_for(photos, picking))
     recoder, several = Recoder(labeller.scheme, recoding), len(paths) > 1 or any(Path(name).is_dir() for name in clouds)
     output, wanted = writing.output or Path(), set(own)
     scratch = scratch or output_folder(output, several) or output.parent

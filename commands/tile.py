@@ -34,5 +34,9 @@ def run(
     paths = input_paths(clouds, CLOUD_SUFFIXES)
     sites = find_sites(paths, reading, tiling.mosaic)
     recipe = manifest_recipe(sites, preparing, tiling, shards)
-    job = Job(MANIFEST, paths, lambda path: cut(sites, recipe, path.parent), lambda path: is_cut(path, recipe))
+
+    def write(manifest: Path) -> None:
+        cut(sites, recipe, manifest.parent, ortho=preparing.ortho)
+
+    job = Job(MANIFEST, paths, write, lambda path: is_cut(path, recipe))
     run_one(job, replace(writing, output=writing.output or Path("tiles")), into_folder=True)

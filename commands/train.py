@@ -43,7 +43,7 @@ def run(
     from ou3d.files.stage import Recipe, Stage, StageWriter, create_stage, options_of
     from ou3d.langtail.cluster import BankFile, write_prototypes
     from ou3d.langtail.train import batch, learn
-    from ou3d.scenes import SceneSource
+    from ou3d.scenes import SceneSource, preparing_options
     from ou3d.training.checkpoints import Checkpoints
     from ou3d.training.student import Student
 
@@ -78,5 +78,6 @@ def run(
         return fill
 
     learning = replace(learning, batch=batch(learning))
-    recipe = Recipe("prototypes", None, tuple(links), options_of(clustering, learning, reading, preparing))
+    options = options_of(clustering, learning, reading) | preparing_options(preparing)
+    recipe = Recipe("prototypes", None, tuple(links), options)
     run_training(recipe, writing, resuming, computing, work)

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import cached_property
 from itertools import combinations
 from pathlib import Path
 from typing import Any
@@ -15,8 +16,11 @@ from ou3d.core.hub import Space
 from ou3d.files.clouds import Cloud, read_chunks, read_cloud, to_metres, unusable
 from ou3d.files.layouts import Features, Scene
 from ou3d.files.layouts.tiles import Tile
+from ou3d.files.orthophotos import orthophoto_digest
 from ou3d.files.provenance import CloudLink
 from ou3d.files.stage import Recipe, Stage, StageWriter, is_stage, options_of
+from ou3d.geometry.coordinates import Coordinates
+from ou3d.geometry.drape import Draper, draped
 from ou3d.geometry.kinds import kind_of
 from ou3d.geometry.points import Points
 from ou3d.geometry.survey import measure_survey
@@ -35,11 +39,26 @@ def prepare_cloud(cloud: Cloud, name: Path | str, reading: Reading, preparing: P
     from ou3d.geometry.prepare import prepare
 
     points, left_out = Points.of(cloud, to_metres(cloud, reading)), unusable.tally(cloud.left_out)
+    coordinates = Coordinates(cloud, reading) if preparing.ortho and points.usable.any() else None
     del cloud
     if not points.usable.any():
         raise unusable.nothing_usable(name, left_out)
     unusable.report(name, left_out)
-    return prepare(points, measure_survey(points, chosen_kind(points, preparing.scene, name)))
+    survey = measure_survey(points, chosen_kind(points, preparing.scene, name))
+    if not (preparing.ortho and coordinates):
+        return prepare(points, survey)
+    draper = Draper(Path(preparing.ortho), coordinates, survey)
+    drape = draper(points.xyz[points.usable, :2] - survey.origin[:2])
+    if not drape or (coloured := draped(points, drape, survey)) is points:
+        raise draper.missed(name)
+    if coloured.colourless is not None and (bare := coloured.colourless[points.usable].mean()) > 0.01:
+        log.warning(f"{preparing.ortho} leaves {bare:.0%} of {name} without colour")
+    return replace(prepare(coloured, survey), drape=drape)
+
+
+def preparing_options(preparing: Preparing) -> dict[str, Any]:
+    """For a recipe. An orthophoto counts by its content, wherever it is."""
+    return options_of(preparing) | {"ortho": preparing.ortho and orthophoto_digest(Path(preparing.ortho))}
 
 
 def chosen_kind(points: Points, asked: str, name: Path | str) -> str:
@@ -56,7 +75,8 @@ def read_tile_scene(path: Path) -> Scene:
     tile = Stage(path).read("tile", Tile)
     xyz = tile.millimetres / 1000 + tile.survey.origin
     points = Points(xyz, np.ones(len(xyz), bool), tile.rgb, tile.intensity, tile.echo if tile.echo.any() else None)
-    return prepare(points, tile.survey, tile.core)
+    points = draped(points, tile.drape, tile.survey) if tile.drape else points
+    return replace(prepare(points, tile.survey, tile.core), drape=tile.drape)
 
 
 def scene_kind(paths: Sequence[Path], preparing: Preparing, reading: Reading = Reading()) -> str:
@@ -85,7 +105,7 @@ class SceneSource:
         if stage and preparing.scene != "auto" and preparing.scene == _recorded_kind(stage):
             self.preparing = preparing = replace(preparing, scene="auto")
         if stage and (reading != Reading() or preparing != Preparing()):
-            raise UserError(f"{path} is past reading; give options such as --unit and --scene with the cloud itself")
+            raise UserError(f"{path} is past reading; give options such as --scene and --ortho with the cloud itself")
         self.stage = stage if stage and stage.recipe.kind != "tile" else None
         self.cloud = self.stage.cloud if self.stage else CloudLink.to(path, reading)
 
@@ -96,7 +116,11 @@ class SceneSource:
     def recipe(self, kind: str, *settings: Any) -> Recipe:
         if self.stage:
             return self.stage.child(kind, *settings)
-        return Recipe(kind, self.cloud, (), options_of(self.preparing, *settings))
+        return Recipe(kind, self.cloud, (), self._options | options_of(*settings))
+
+    @cached_property
+    def _options(self) -> dict[str, Any]:
+        return preparing_options(self.preparing)
 
     def load(self, writer: StageWriter | None = None) -> Scene:
         """The scene. A new one goes into the file being written, for later stages to find."""
@@ -129,7 +153,7 @@ def write_scene(writer: StageWriter, scene: Scene) -> None:
 
 def write_features(writer: StageWriter, scene: Scene, features: Features) -> None:
     """With its own copy of the scene, a features file outlives the files that it was made from."""
-    write_scene(writer, scene)
+    write_scene(writer, replace(scene, drape=None))
     writer.write("features", features)
     writer.summary |= {"model": features.space.model, "rows": len(features.table)}
 

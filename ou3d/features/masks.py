@@ -12,7 +12,7 @@ from ou3d.features.regions import region_weights, renumber
 from ou3d.features.sam import SegmentAnything
 from ou3d.files.layouts import PARTS, WHOLES, Masks, Scene, View
 from ou3d.settings import Masking
-from ou3d.views.plan import WINDOW
+from ou3d.views.aim import WINDOW
 
 EMPTIEST = 0.01  # share of a window that regions must cover for it to be encoded
 COARSE = 3.0  # voxels per pixel, from which parts are too small to tell apart and wholes are the regions

@@ -15,6 +15,7 @@ class Points:
     rgb: np.ndarray | None = None  # uint8 [N, 3]
     intensity: np.ndarray | None = None  # [N]
     echo: np.ndarray | None = None  # bool [N]: the pulse came back again from further on
+    colourless: np.ndarray | None = None  # bool [N], if only some have a colour
 
     @classmethod
     def of(cls, cloud: Cloud, metres: np.ndarray) -> "Points":

@@ -6,7 +6,7 @@ import numpy as np
 
 from ou3d.files.layouts import GRAINS, Scene, Survey
 from ou3d.geometry import likeness
-from ou3d.geometry.groups import group_max, group_mean
+from ou3d.geometry.groups import group_any, group_max, group_mean
 from ou3d.geometry.neighbourhoods import find_neighbourhoods
 from ou3d.geometry.paint import paint
 from ou3d.geometry.points import Points
@@ -36,6 +36,10 @@ def prepare(points: Points, survey: Survey, core: tuple[float, float, float, flo
         rgb = paint(near, height, overshadowed, traits["foliage"], intensity)
     else:
         traits["green"] = greenness(rgb)
+        if points.colourless is not None:
+            bare = group_any(voxel_of_point[points.usable], points.colourless[points.usable])
+            rgb[bare] = paint(near, height, overshadowed, traits["foliage"], intensity)[bare]
+            traits["green"][bare] = np.nan
 
     appearance = likeness.appearance(near, height, shapes, profile, rgb, intensity)
     superpoints = grow_superpoints(near.xyz, appearance, near.neighbours, near.area, SUPERPOINT_SIZES)

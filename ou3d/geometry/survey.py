@@ -24,6 +24,11 @@ def measure_survey(points: Points, kind: str, origin: tuple[float, float, float]
     return Survey(kind, (x, y, z), float(voxel), (float(dark), float(bright)))
 
 
+def finest_resolution(voxel: float) -> float:
+    """About a pixel per point, from a fixed ladder, so that a car has one of a few sizes whatever the survey."""
+    return float(0.2 * 2 ** np.floor(np.log2(voxel / 0.2) + 0.1))
+
+
 def lowest_values(xyz: np.ndarray) -> np.ndarray:
     """The few thousand lowest values on each axis, sorted."""
     count = min(len(xyz), 5000)

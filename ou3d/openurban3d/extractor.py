@@ -1,17 +1,19 @@
 """The whole of OpenUrban3D's 2D path in memory: the same functions as the stage commands, one view at a time."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from ou3d.core.devices import pick_device
 from ou3d.features.fuse import fuse
-from ou3d.files.layouts import Features, Scene
+from ou3d.files.layouts import Features, Scene, View
 from ou3d.settings import Computing, Fusing, Masking, Planning
 from ou3d.views.plan import plan_cameras
 
 if TYPE_CHECKING:
     from ou3d.features.masks import Masker
+    from ou3d.photos.seeing import Album
 
 
 @dataclass(frozen=True)
@@ -29,12 +31,17 @@ class FeatureExtractor:
 
         return Masker(self.masking, pick_device(self.computing.device))
 
-    def __call__(self, scene: Scene) -> Features:
+    def __call__(self, scene: Scene, album: "Album | None" = None) -> Features:
         from ou3d.features.backproject import backproject
+        from ou3d.photos.seeing import album_views
         from ou3d.views.projection import Projector
         from ou3d.views.render import render_each
 
         project = Projector(scene, self.masker.encoder.device)
-        masked = ((view, self.masker(scene, view)) for view in render_each(project, plan_cameras(scene, self.planning)))
+        if album:
+            views: Iterable[View] = (view for _, view in album_views(scene, project, album, self.planning))
+        else:
+            views = render_each(project, plan_cameras(scene, self.planning))
+        masked = ((view, self.masker(scene, view)) for view in views)
         pairs = ((masks, backproject(scene, project, view, masks)) for view, masks in masked)
         return fuse(scene, self.masker.encoder.space, pairs, self.fusing)

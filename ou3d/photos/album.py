@@ -36,14 +36,14 @@ DAMAGE = (
 def find_photos(cloud: Path, place: Path | None, images: Path | None, picking: Picking) -> list[Photo]:
     """The photos in `place`, or in its folder for this cloud; by default, those published with the cloud."""
     if place and not place.exists():
-        raise UserError(f"{place} does not exist; check --from")
+        raise UserError(f"{place} does not exist; check --from or --photos")
     place = place or (root_of(cloud) if cloud.name.endswith(".pcd.bin") else cloud.parent)
     with explained(f"the poses in {place}"):
         places = (place / cloud.stem, place / cloud.absolute().parent.name, place)
         found = next((photos for each in places if (photos := _read(each, cloud, images)) is not None), None)
     if found is None:
         raise UserError(
-            f"{place} holds no posed photos; give --from a ScanNet export (color, pose and intrinsic) or .sens file, "
+            f"{place} holds no posed photos; give a ScanNet export (color, pose and intrinsic) or .sens file, "
             "a COLMAP model, or nuScenes' root"
         )
     posed = [photo for photo in found if np.isfinite(photo.pose).all() and photo.pose[:3, :3].any()]

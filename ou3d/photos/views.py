@@ -26,7 +26,7 @@ REMEDY = "check that the poses are in the cloud's own coordinates and unit"
 
 
 def photo_views(
-    project: Projector, photos: Iterable[Photo], to_scene: Converter, longest_side: int
+    project: Projector, photos: Iterable[Photo], to_scene: Converter, longest_side: int, must_see: bool = True
 ) -> Iterator[tuple[Photo, View]]:
     """The photos that see the cloud. `to_scene` takes the cloud's own coordinates to the scene's."""
     total = kept = agreeing = compared = 0
@@ -48,7 +48,7 @@ def photo_views(
         kept += 1
         resolution = float(np.median(depth[index >= 0])) / camera.focal
         yield photo, View(replace(camera, resolution=resolution), rgb, depth, index, PHOTO)
-    if not kept:
+    if must_see and not kept:
         raise UserError(f"none of the {total} photos sees the cloud; {REMEDY}")
     if kept < total:
         log.info(f"{total - kept} of the {total} photos do not see the cloud: skipped")

@@ -21,19 +21,20 @@ from ou3d.geometry.coordinates import Coordinates
 from ou3d.language.scheme import named_scheme, read_scheme, split_phrases
 from ou3d.openurban3d.extractor import FeatureExtractor
 from ou3d.openurban3d.labeller import Labeller
+from ou3d.pipeline.albums import albums_for
 from ou3d.pipeline.segmenter import Segmenter
-from ou3d.pipeline.teacher import Teacher, teacher_for
+from ou3d.pipeline.teacher import teacher_for
 from ou3d.pipeline.tiled import TiledSegmenter
 from ou3d.pipeline.tiling.cut import manifest_recipe
 from ou3d.pipeline.tiling.sites import Site, needs_tiles
 from ou3d.scenes import SceneSource, prepare_cloud
-from ou3d.settings import Computing, Fusing, Masking, Planning, Preparing, Querying, Reading, settings_from
+from ou3d.settings import Computing, Fusing, Masking, Picking, Planning, Preparing, Querying, Reading, settings_from
 from ou3d.settings.teaching import Teaching
 from ou3d.settings.tiling import Tiling
 
 Words = str | Sequence[str] | None
 OF_MODEL = (Planning, Masking, Fusing, Computing)
-OF_CALL = (Querying, Teaching, Reading, Preparing, Tiling)
+OF_CALL = (Querying, Teaching, Reading, Preparing, Picking, Tiling)
 
 
 class Model:
@@ -52,6 +53,7 @@ class Model:
         scheme: str | os.PathLike | None = None,
         rgb: np.ndarray | None = None,
         intensity: np.ndarray | None = None,
+        photos: str | os.PathLike | None = None,
         **options: Any,
     ) -> Labels:
         """A label and a score for each point of a file, or of coordinates [N, 3] with any `rgb` and `intensity`."""
@@ -61,22 +63,24 @@ class Model:
         phrases = split_phrases(words) if isinstance(words, str) else words
         asked = named_scheme(phrases, find is None) if scheme is None else read_scheme(str(scheme))
         options = {"preset": self.extractor.fusing.preset} | options
-        querying, teaching, reading, preparing, tiling = settings_from(options, *OF_CALL)
+        querying, teaching, reading, preparing, picking, tiling = settings_from(options, *OF_CALL)
+        albums = albums_for(photos, picking)
         labeller = Labeller(asked, querying, phrases=self.phrases)
         teacher = teacher_for(teaching, labeller, [Path(cloud)] if isinstance(cloud, str | os.PathLike) else [])
         if not isinstance(cloud, str | os.PathLike):
             arrays = cloud_of_arrays(cloud, rgb, intensity, reading)
             scene = prepare_cloud(arrays, "the cloud", reading, preparing)
             label = partial(teacher.label_alone, Coordinates(arrays, reading)) if teacher else labeller.label
-            points = label(scene, self.extractor(scene))
+            points = label(scene, self.extractor(scene, albums and albums.of_arrays(arrays, reading)))
         elif rgb is None and intensity is None:
-            points = self._of_file(SceneSource(Path(cloud), reading, preparing), labeller, tiling, teacher)
+            segmenter = Segmenter(self.extractor, labeller, teacher=teacher, albums=albums)
+            points = self._of_file(SceneSource(Path(cloud), reading, preparing), segmenter, tiling)
         else:
             raise UserError("a file brings its own colour and intensity; leave them out, or give coordinates")
         return Labels(np.array(points.label), np.array(points.score), asked.names)
 
-    def _of_file(self, source: SceneSource, labeller: Labeller, tiling: Tiling, teacher: Teacher | None) -> PointLabels:
-        segmenter, site = Segmenter(self.extractor, labeller, teacher=teacher), Site((source.path,), source.reading)
+    def _of_file(self, source: SceneSource, segmenter: Segmenter, tiling: Tiling) -> PointLabels:
+        teacher, site = segmenter.teacher, Site((source.path,), source.reading)
         chosen: Segmenter | TiledSegmenter = segmenter
         with TemporaryDirectory(ignore_cleanup_errors=True) as name:
             if needs_tiles(site, tiling):

@@ -13,6 +13,7 @@ from ou3d.files.provenance import digest
 from ou3d.files.stage import Recipe, Stage, create_stage
 from ou3d.openurban3d.extractor import FeatureExtractor
 from ou3d.openurban3d.labeller import Labeller
+from ou3d.pipeline.albums import Albums, clouds_of
 from ou3d.pipeline.teacher import Extract, Teacher
 from ou3d.scenes import SceneSource, read_features, write_features
 from ou3d.settings import Masking
@@ -32,11 +33,12 @@ class Segmenter:
         features: Path | None = None,
         overwrite: bool = False,
         teacher: Teacher | None = None,
+        albums: Albums | None = None,
     ) -> None:
         """Features are kept in the folder `features`, and taken from there. `overwrite` allows replacing them."""
         self.extractor, self.labeller, self.features, self.overwrite = extractor, labeller, features, overwrite
         self.settings = (extractor.planning, extractor.masking, extractor.fusing)
-        self.weights, self.teacher = weights_of(extractor.masking), teacher
+        self.weights, self.teacher, self.albums = weights_of(extractor.masking), teacher, albums
         self.question = digest(*self.settings, self.weights, (teacher or labeller).recipe)
 
     def __call__(self, source: SceneSource) -> PointLabels:
@@ -60,7 +62,7 @@ class Segmenter:
         scene = source.load()
         loading.result()
         self.labeller.question(Space.of(self.extractor.masking.model), scene.survey.kind)  # bad words fail now
-        features = self.extractor(scene)
+        features = self.extractor(scene, self.albums and self.albums.of(source))
         for kept in self.kept(source):
             kept.parent.mkdir(parents=True, exist_ok=True)
             with create_stage(kept, self._features_recipe(source)) as writer:
@@ -69,7 +71,10 @@ class Segmenter:
 
     def recipe(self, source: SceneSource) -> str:
         """Changes with whatever decides a cloud's labels."""
-        return digest(source.recipe("scene").fingerprint, source.cloud, self.question)
+        return digest(source.recipe("scene").fingerprint, source.cloud, self.question, self.photos(source))
+
+    def photos(self, source: SceneSource) -> dict[str, object]:
+        return self.albums.options(clouds_of(source)) if self.albums else {}
 
     def kept(self, source: SceneSource) -> list[Path]:
         """The features file that a cloud gets, if any."""
@@ -96,4 +101,4 @@ class Segmenter:
 
     def _features_recipe(self, source: SceneSource) -> Recipe:
         recipe = source.recipe("features", *self.settings)
-        return replace(recipe, options=recipe.options | self.weights)
+        return replace(recipe, options=recipe.options | self.weights | self.photos(source))

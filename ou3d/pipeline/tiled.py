@@ -57,14 +57,15 @@ class TiledSegmenter:
         """A cloud's tiles, its number in the site, and how many points it has."""
         self.folder.mkdir(parents=True, exist_ok=True)
         if not (self.is_cut or is_cut(self.folder / MANIFEST, self.cutting)):
-            cut([self.site], self.cutting, self.folder, self.wanted)
+            cut([self.site], self.cutting, self.folder, self.wanted, source.preparing.ortho)
         self.is_cut = True  # so that the tiles are checked once, not for each file
         manifest, file = Stage(self.folder / MANIFEST).read("manifest", Manifest), self.site.files.index(source.path)
         return manifest.holds[manifest.holds[:, 1] == file, 0].tolist(), file, int(manifest.counts[file])
 
     def recipe(self, source: SceneSource) -> str:
         """Changes with a cloud's neighbours too."""
-        return digest(self.cutting.fingerprint, source.cloud, self.segmenter.question)
+        photos = self.segmenter.albums and self.segmenter.albums.options(self.site.files)
+        return digest(self.cutting.fingerprint, source.cloud, self.segmenter.question, photos)
 
     def kept(self, source: SceneSource) -> list[Path]:
         return []
@@ -74,7 +75,7 @@ class TiledSegmenter:
 
     def _label_tile(self, number: int) -> Path:
         tile, question = SceneSource(tile_path(self.folder, number)), self.segmenter.question
-        recipe = Recipe("labels", tile.cloud, (), {"question": question})
+        recipe = Recipe("labels", tile.cloud, (), {"question": question} | self.segmenter.photos(tile))
         if not is_made_by(path := self.folder / recipe.default_name, recipe):
             labels = self.segmenter(tile)
             with create_stage(path, recipe) as writer:

@@ -64,6 +64,7 @@ class Preparing:
     scene: Literal["auto", "aerial", "street", "indoor"] = setting(
         "auto", "Seen from above, scanned in a street, or the inside of a building; auto tells from the points."
     )
+    ortho: Path | None = setting(None, "An orthophoto, or a folder of them, as the cloud's colour and as views.")
 
 
 @dataclass(frozen=True)
@@ -151,7 +152,7 @@ class Writing:
 
 @dataclass(frozen=True)
 class Picking:
+    images: Path | None = setting(None, "COLMAP's images, if they are not beside the model.")
     every: int = setting(1, "Take one photo in this many; 20 suits a video.", min=1)
     longest_side: int = setting(672, "Shrink larger photos to this many pixels.", min=32, max=8192)
     depth_images: bool = setting(True, "Test what is hidden against depth images, where there are any.")
-    with_renders: bool = setting(False, "Also render the cloud, for what no photo sees.")

@@ -5,6 +5,7 @@ import numpy as np
 from ou3d.core.errors import UserError
 from ou3d.files.layouts import Camera, Scene
 from ou3d.geometry.groups import group_cells, group_members
+from ou3d.geometry.survey import finest_resolution
 from ou3d.settings import Planning
 from ou3d.views.aim import WINDOW, heading, looking
 from ou3d.views.orbits import orbits
@@ -26,6 +27,8 @@ def plan_cameras(scene: Scene, planning: Planning) -> list[Camera]:
         cameras = eye_level_cameras(scene)
     for azimuth, dip, coarser, weight in profile.sheets:
         cameras += sheets(xyz, heading(azimuth, dip), finest * coarser, weight)
+    if scene.drape and scene.drape.resolution < finest and not planning.resolution:
+        cameras += sheets(xyz, heading(90, 90), scene.drape.resolution, 1.0)
     return cameras or sheets(xyz, heading(90, 90), scene.survey.voxel, 1.0)  # a few points may offer nowhere to stand
 
 
@@ -36,11 +39,6 @@ def _core(scene: Scene) -> np.ndarray:
     (west, south, east, north), (x, y, _) = scene.core, scene.xyz.T
     inside = (x > west + 0.01) & (x < east - 0.01) & (y > south + 0.01) & (y < north - 0.01)
     return scene.xyz[inside] if inside.any() else scene.xyz
-
-
-def finest_resolution(voxel: float) -> float:
-    """About a pixel per point, from a fixed ladder, so that a car has one of a few sizes whatever the survey."""
-    return float(0.2 * 2 ** np.floor(np.log2(voxel / 0.2) + 0.1))
 
 
 def sheets(xyz: np.ndarray, forward: np.ndarray, resolution: float, weight: float) -> list[Camera]:

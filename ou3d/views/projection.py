@@ -33,6 +33,7 @@ class Projector:
     def __init__(self, scene: Scene, device: torch.device) -> None:
         xyz, self.spacing, self.device = scene.xyz, scene.survey.voxel, device
         self.xyz, self.rgb = torch.from_numpy(xyz).to(device), torch.from_numpy(scene.rgb).to(device)
+        self.drape = scene.drape
         starts = np.arange(0, len(xyz), RUN)
         low, high = np.minimum.reduceat(xyz, starts), np.maximum.reduceat(xyz, starts)
         self.corners = np.stack([np.where(choice, low, high) for choice in np.ndindex(2, 2, 2)])

@@ -4,10 +4,11 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 import torch
+from PIL import Image
 from torch.nn import functional as F
 
 from ou3d.core.progress import track
-from ou3d.files.layouts import RENDER, Camera, View
+from ou3d.files.layouts import RENDER, Camera, Drape, View
 from ou3d.views.projection import Projected, Projector
 
 EMPTY = 0x7F800000_FFFFFFFF  # infinite depth in the high half, index -1 in the low
@@ -28,8 +29,22 @@ def render(project: Projector, camera: Camera) -> View:
         1, projected.pixel[seen], F.pad(project.rgb[projected.point[seen]].T.float(), (0, 0, 0, 1), value=1)
     )
     rgb = _interpolate(sums.view(4, *depth.shape), 0.45 * project.spacing / camera.resolution)
-    rgb = rgb.round().byte().permute(1, 2, 0)
-    return View(camera, rgb.cpu().numpy(), depth.cpu().numpy(), index.cpu().numpy(), RENDER)
+    picture = rgb.round().byte().permute(1, 2, 0).cpu().numpy()
+    if project.drape and camera.orthographic and np.allclose(camera.rotation, np.diag([1, -1, -1])):
+        picture = _under(project.drape, picture, camera)
+    return View(camera, picture, depth.cpu().numpy(), index.cpu().numpy(), RENDER)
+
+
+def _under(drape: Drape, picture: np.ndarray, camera: Camera) -> np.ndarray:
+    """A view from straight above, with the orthophoto itself wherever there is one."""
+    image, size = Image.fromarray(np.ascontiguousarray(picture)), np.array([camera.width, camera.height])
+    side = drape.rgba.shape[1] * drape.resolution * camera.focal
+    corners = drape.squares * side - camera.position[:2] * (1, -1) * camera.focal + size / 2
+    low, high = np.rint([corners, corners + side]).astype(int)
+    for number in np.flatnonzero(((high > low) & (high > 0) & (low < size)).all(axis=1)):
+        square = Image.fromarray(drape.rgba[number]).resize((high - low)[number].tolist())
+        image.paste(square, low[number].tolist(), square)
+    return np.array(image)
 
 
 def z_buffer(projected: Projected, height: int, width: int) -> tuple[torch.Tensor, torch.Tensor]:

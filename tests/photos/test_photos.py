@@ -7,11 +7,12 @@ import torch
 from PIL import Image
 
 from ou3d.core.errors import UserError
-from ou3d.files.clouds import metre_converter, read_cloud, write_cloud
+from ou3d.files.clouds import metre_converter, read_cloud, read_labels, write_cloud
 from ou3d.files.layouts import Camera, Scene, View
 from ou3d.files.stage import Stage
 from ou3d.photos.album import album_digest, find_photos
 from ou3d.photos.views import photo_views
+from ou3d.pipeline.model import Model
 from ou3d.scenes import read_scene
 from ou3d.settings import Picking, Preparing, Reading
 from ou3d.views.projection import Projector
@@ -19,6 +20,7 @@ from ou3d.views.projection import Projector
 from . import room
 
 CPU = torch.device("cpu")
+WORDS = "floor,wall,table"
 WRONG_BY = 5  # grey levels, on average; a shift of two pixels gives more
 
 
@@ -292,6 +294,26 @@ def test_real_photos_match_the_cloud_fused_from_them(real_data):
 def test_renders_may_join_the_photos_and_each_view_says_which_it_is(ou3d, tmp_path):
     room.write_export(tmp_path)
     write_cloud(tmp_path / "room.laz", *room.cloud(0.05)[:2])
-    ou3d("photos", "room.laz", "--scene", "indoor", "--with-renders", cwd=tmp_path)
+    chained = ou3d("photos", "room.laz", "--with-renders", cwd=tmp_path)
     sources = [view.source for view in Stage(tmp_path / "room.views.h5").each("views", View)]
     assert sources[:3] == ["photo"] * 3 and set(sources[3:]) == {"render"}
+    for stage in ("masks", "backproject", "fuse"):
+        chained = ou3d(stage, "-", stdin=chained, cwd=tmp_path)
+    ou3d("query", "-", "--classes", WORDS, "-o", "chain.laz", stdin=chained, cwd=tmp_path)
+    at_once = ("segment", "room.laz", "--photos", ".", "--classes", WORDS, "-o", "once.laz", "--skip-existing")
+    ou3d(*at_once, cwd=tmp_path)
+    chain, once = (read_labels(tmp_path / name) for name in ("chain.laz", "once.laz"))
+    assert np.array_equal(chain.label, once.label) and np.array_equal(chain.score, once.score)
+    assert "other inputs" in ou3d(*at_once, "--every", 2, cwd=tmp_path, fails=True)
+
+
+def test_python_takes_photos_for_arrays_files_and_tiles(tmp_path):
+    room.write_export(tmp_path)
+    write_cloud(path := tmp_path / "room.laz", *room.cloud(0.08)[:2])
+    model, cloud = Model(), read_cloud(path)
+    options = {"photos": tmp_path, "scene": "indoor", "longest_side": 224}
+    whole = model.segment(path, WORDS, **options)
+    assert np.array_equal(model.segment(cloud.xyz, WORDS, rgb=cloud.rgb, **options).score, whole.score)
+    assert np.mean(model.segment(path, WORDS, tile_size=50, **options).label == whole.label) > 0.9
+    with pytest.raises(UserError, match="give --photos too"):
+        model.segment(path, WORDS, every=2)

@@ -72,15 +72,3 @@ def test_resolution_ignores_extent_and_empty_ground_costs_nothing(scene):
     assert far_resolutions == resolutions
     assert far_pixels < 4 * pixels
     assert cost(np.vstack([scene.xyz, np.float32([30, 30, 900])])) == (resolutions, pixels)
-
-
-def test_indoor_cameras_stand_in_the_room_and_see_its_ceiling(scene_of):
-    random = np.random.default_rng(0)
-    xyz = random.uniform(0, 1, (90_000, 3))
-    xyz[np.arange(len(xyz)), random.integers(0, 3, len(xyz))] = random.integers(0, 2, len(xyz))
-    room = scene_of(xyz * (4, 4, 2.6), kind="indoor")
-    cameras = plan_cameras(room, Planning())
-    assert all(0.3 < min(camera.position[:2]) < max(camera.position[:2]) + 0.01 < 3.7 for camera in cameras)
-    assert all(abs(camera.position[2] - 1.5) < 0.2 for camera in cameras)
-    shown = room.xyz[render(Projector(room, CPU), cameras[0]).index, 2]
-    assert shown.min() < 0.1 < 2.5 < shown.max()

@@ -31,6 +31,15 @@ class Survey:
 
 
 @dataclass(frozen=True)
+class Drape:
+    """An orthophoto, in squares of a grid through the survey's origin."""
+
+    resolution: float  # metres per pixel
+    squares: np.ndarray  # int64 [squares, 2]: how many squares east, and how many south
+    rgba: np.ndarray  # uint8 [squares, 224, 224, 4]; alpha is 0 where the photo has nothing
+
+
+@dataclass(frozen=True)
 class Scene:
     """A cloud thinned to voxels, measured and cut into superpoints."""
 
@@ -49,6 +58,7 @@ class Scene:
     intensity: np.ndarray | None = None  # uint8 [voxels], from the survey's darkest to its brightest
     echo: np.ndarray | None = None  # uint8 [voxels]: 255 times the share of pulses that came back again
     votes: np.ndarray | None = None  # int8 [voxels, 3]: the way in plan to its object's middle, and that one's radius
+    drape: Drape | None = None  # with --ortho; a features file does without it
 
     def trait(self, name: str) -> np.ndarray:
         return self.traits[name].astype(np.float32)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ou3d.files.layouts import PointLabels, Survey
+from ou3d.files.layouts import Drape, PointLabels, Survey
 
 MANIFEST = "manifest.h5"
 
@@ -28,6 +28,7 @@ class Tile:
     intensity: np.ndarray | None  # float32 [points]
     echo: np.ndarray  # bool [points]: the pulse came back again from further on
     origins: Origins
+    drape: Drape | None = None  # with --ortho
 
 
 @dataclass(frozen=True)

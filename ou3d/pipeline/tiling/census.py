@@ -9,12 +9,11 @@ from ou3d.files.clouds import unusable
 from ou3d.files.layouts import Survey
 from ou3d.geometry.groups import group_cells, group_members
 from ou3d.geometry.points import Points
-from ou3d.geometry.survey import lowest_values, measure_survey, origin_of
+from ou3d.geometry.survey import finest_resolution, lowest_values, measure_survey, origin_of
 from ou3d.pipeline.tiling.sites import TILE_POINTS, Site
 from ou3d.scenes import chosen_kind
 from ou3d.settings import Planning
-from ou3d.views.aim import heading, looking
-from ou3d.views.plan import WINDOW, finest_resolution
+from ou3d.views.aim import WINDOW, heading, looking
 
 MARGIN = 40.0  # metres: enough for the ground filter to see across a building
 PATCH = 64.0  # metres on a side of the squares that are sampled whole

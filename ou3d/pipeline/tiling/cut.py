@@ -3,7 +3,7 @@
 import json
 import shutil
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import numpy as np
@@ -14,10 +14,12 @@ from ou3d.files.layouts import Survey
 from ou3d.files.layouts.tiles import MANIFEST, Manifest, Origins, Tile
 from ou3d.files.provenance import Link
 from ou3d.files.stage import Recipe, Stage, create_stage, is_made_by, options_of
+from ou3d.geometry.drape import Draper
 from ou3d.geometry.groups import group_cells, group_members
 from ou3d.geometry.points import Points
 from ou3d.pipeline.tiling.census import margin, take_census
 from ou3d.pipeline.tiling.sites import Site
+from ou3d.scenes import preparing_options
 from ou3d.settings import Preparing
 from ou3d.settings.tiling import Tiling
 
@@ -33,10 +35,13 @@ def tile_path(folder: Path, number: int) -> Path:
 
 def manifest_recipe(sites: Sequence[Site], preparing: Preparing, tiling: Tiling, shards: int | None = None) -> Recipe:
     clouds = tuple(Link(path, fingerprint(path)) for site in sites for path in site.files)
-    return Recipe("manifest", None, clouds, options_of(sites[0].reading, preparing, tiling) | {"shards": shards})
+    options = options_of(sites[0].reading, tiling) | preparing_options(preparing) | {"shards": shards}
+    return Recipe("manifest", None, clouds, options)
 
 
-def cut(sites: Sequence[Site], recipe: Recipe, folder: Path, wanted: Collection[Path] = ()) -> None:
+def cut(
+    sites: Sequence[Site], recipe: Recipe, folder: Path, wanted: Collection[Path] = (), ortho: Path | None = None
+) -> None:
     """Write the tiles, and last the manifest. With `wanted`, only the tiles that answer for those clouds."""
     counts: list[int] = []
     holds: list[tuple[int, int]] = []
@@ -47,7 +52,12 @@ def cut(sites: Sequence[Site], recipe: Recipe, folder: Path, wanted: Collection[
         side = census.tile_size(recipe.options["tile_size"])
         if side and len(fingerprints) + len(census.tile_populations(side)[1]) > MOST_TILES:
             raise UserError(f"there would be more than the limit of {MOST_TILES:,} tiles; give a larger --tile-size")
+        draper = Draper(Path(ortho), site.coordinates, census.survey) if ortho else None
+        if draper and not draper.reaches(census.cells):
+            raise draper.missed(site.files[0])
         for tile in _tiles(site, census.survey, side, len(counts), needed, folder / ".spill"):
+            if draper:
+                tile = replace(tile, drape=draper(tile.millimetres[:, :2] / 1000))
             path = tile_path(folder, len(fingerprints))
             with create_stage(path, Recipe("tile", None, (), {"cut": recipe.fingerprint})) as writer:
                 writer.write("tile", tile)

@@ -17,6 +17,7 @@ from ou3d.files.clouds.reading import read_appearance
 from ou3d.files.clouds.sources import open_source
 from ou3d.files.clouds.units import Frame
 from ou3d.files.clouds.unusable import tally
+from ou3d.geometry.coordinates import Coordinates
 from ou3d.geometry.points import Points
 from ou3d.settings import Reading
 from ou3d.settings.tiling import Tiling
@@ -34,6 +35,12 @@ class Site:
     @cached_property
     def appearances(self) -> list[Appearance]:
         return agreed([read_appearance(path, self.reading) for path in self.files])
+
+    @property
+    def coordinates(self) -> Coordinates:
+        """As the first usable points set them, for all."""
+        clouds = (cloud for path in self.files for cloud in read_chunks(path, self.reading))
+        return Coordinates(next(cloud for cloud in clouds if cloud.usable.any()), self.reading)
 
     def chunks(self, left_out: Sequence[Counter[str]] = ()) -> Iterator[tuple[int, int, Points]]:
         """The file's number, the index of the first point, and the points, all by one conversion to metres.
