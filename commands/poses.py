@@ -15,8 +15,9 @@ def run(
 ) -> None:
     """Plan the cameras for a cloud.
 
-    By default these look down and obliquely at a few ground resolutions. --preset paper gives OpenUrban3D's global
-    and local orbits, which --grid, --angle, --radius, --aim, --anchors, --image-size and --seed shape.
+    By default these look down and obliquely at a few ground resolutions, or stand at eye level in rooms and streets.
+    --preset paper gives OpenUrban3D's global and local orbits, which --grid, --angle, --radius, --aim, --anchors,
+    --image-size and --seed shape.
 
     \b
     Example:

@@ -38,8 +38,8 @@ def kind_of(xyz: np.ndarray) -> str:
     walled, small = signs.walls > WALLED, signs.height < STOREYS and signs.width * signs.height < ROOMS
     if walled and (small or signs.ceilings > max(CEILED, signs.roofs / 2)):
         return "indoor"
-    from_the_side = signs.walls > signs.roofs and (walled or signs.falloff > FALLOFF)
-    return "street" if from_the_side else "aerial"
+    roofless = walled and signs.walls > 2 * signs.roofs  # oblique photos get walls too, but with their roofs
+    return "street" if roofless or (signs.walls > signs.roofs and signs.falloff > FALLOFF) else "aerial"
 
 
 def signs_of(xyz: np.ndarray) -> Signs:
