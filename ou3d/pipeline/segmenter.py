@@ -8,12 +8,14 @@ from pathlib import Path
 from ou3d.core.errors import DamagedFile, UserError
 from ou3d.core.hub import Space
 from ou3d.files.atomic import check_folder
-from ou3d.files.layouts import PointLabels
+from ou3d.files.layouts import Features, PointLabels, Scene
 from ou3d.files.provenance import digest
 from ou3d.files.stage import Recipe, Stage, create_stage
 from ou3d.openurban3d.extractor import FeatureExtractor
 from ou3d.openurban3d.labeller import Labeller
-from ou3d.scenes import SceneSource, scene_kind, write_features
+from ou3d.pipeline.albums import Albums, clouds_of
+from ou3d.pipeline.teacher import Extract, Teacher
+from ou3d.scenes import SceneSource, read_features, write_features
 from ou3d.settings import Masking
 
 
@@ -25,35 +27,54 @@ def weights_of(masking: Masking) -> dict[str, str | None]:
 
 class Segmenter:
     def __init__(
-        self, extractor: FeatureExtractor, labeller: Labeller, features: Path | None = None, overwrite: bool = False
+        self,
+        extractor: FeatureExtractor,
+        labeller: Labeller,
+        features: Path | None = None,
+        overwrite: bool = False,
+        teacher: Teacher | None = None,
+        albums: Albums | None = None,
     ) -> None:
         """Features are kept in the folder `features`, and taken from there. `overwrite` allows replacing them."""
         self.extractor, self.labeller, self.features, self.overwrite = extractor, labeller, features, overwrite
         self.settings = (extractor.planning, extractor.masking, extractor.fusing)
-        self.weights = weights_of(extractor.masking)
-        self.question = digest(*self.settings, self.weights, labeller.recipe)
+        self.weights, self.teacher, self.albums = weights_of(extractor.masking), teacher, albums
+        self.question = digest(*self.settings, self.weights, (teacher or labeller).recipe)
 
     def __call__(self, source: SceneSource) -> PointLabels:
+        if self.teacher:
+            return self.teacher.label(source, self.extract)
+        return self.labeller.label(*self.extract(source))
+
+    def scenes(self, source: SceneSource) -> list[tuple[SceneSource, Extract]]:
+        """What a teacher may learn from."""
+        return [(source, self.extract)]
+
+    def extract(self, source: SceneSource) -> tuple[Scene, Features]:
         for kept in self.kept(source):
             try:
                 if self._can_reuse(source, kept):
-                    return self.labeller(SceneSource(kept))
+                    return read_features(kept)
             except DamagedFile as error:
                 if not self.overwrite:
                     raise UserError(f"{error} with --overwrite") from error
-        loading = ThreadPoolExecutor(1).submit(self._load_models, source)  # preparing leaves a core free
+        loading = ThreadPoolExecutor(1).submit(lambda: self.extractor.masker)  # preparing leaves a core free
         scene = source.load()
         loading.result()
-        features = self.extractor(scene)
+        self.labeller.question(Space.of(self.extractor.masking.model), scene.survey.kind)  # bad words fail now
+        features = self.extractor(scene, self.albums and self.albums.of(source))
         for kept in self.kept(source):
             kept.parent.mkdir(parents=True, exist_ok=True)
             with create_stage(kept, self._features_recipe(source)) as writer:
                 write_features(writer, scene, features)
-        return self.labeller.label(scene, features)
+        return scene, features
 
     def recipe(self, source: SceneSource) -> str:
         """Changes with whatever decides a cloud's labels."""
-        return digest(source.recipe("scene").fingerprint, source.cloud, self.question)
+        return digest(source.recipe("scene").fingerprint, source.cloud, self.question, self.photos(source))
+
+    def photos(self, source: SceneSource) -> dict[str, object]:
+        return self.albums.options(clouds_of(source)) if self.albums else {}
 
     def kept(self, source: SceneSource) -> list[Path]:
         """The features file that a cloud gets, if any."""
@@ -63,10 +84,6 @@ class Segmenter:
         """Refuse before any work what could not be written during it."""
         for kept in self.kept(source):
             self._can_reuse(source, kept)
-
-    def _load_models(self, source: SceneSource) -> None:
-        self.labeller.question(Space.of(self.extractor.masking.model), scene_kind([source.path], source.preparing))
-        _ = self.extractor.masker
 
     def _can_reuse(self, source: SceneSource, kept: Path) -> bool:
         """Whether `kept` holds the features of `source`. If not, and they may not go there, that is an error."""
@@ -84,4 +101,4 @@ class Segmenter:
 
     def _features_recipe(self, source: SceneSource) -> Recipe:
         recipe = source.recipe("features", *self.settings)
-        return replace(recipe, options=recipe.options | self.weights)
+        return replace(recipe, options=recipe.options | self.weights | self.photos(source))

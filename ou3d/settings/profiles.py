@@ -9,12 +9,11 @@ from ou3d.settings import shapes
 class Profile:
     voxel: float  # metres; finer detail helps no view
     follows_spacing: bool  # the voxel grows to the spacing of sparser points
-    narrowest: float  # metres across, under which a cloud is probably a room
     zoom: float  # it is measured as a town this many times its size would be
     outdoors: bool
     shapes: tuple[str, ...]  # what its shape network tells apart, the terrain first
     sheets: tuple[tuple[float, float, float, float], ...]  # azimuth, dip, multiple of the finest resolution, weight
-    eye_level: bool  # it is also seen from where a person could stand
+    reach: float  # metres that views from where a person could stand are good for; 0 for no such views
     knowledge: str  # a file in ou3d/language
     templates: tuple[str, ...]  # a phrase's vector is the mean over these
     student_coarsening: float  # the student's voxel over the scene's
@@ -29,12 +28,11 @@ class Profile:
 AERIAL = Profile(
     voxel=0.2,
     follows_spacing=True,
-    narrowest=20,
     zoom=1.0,
     outdoors=True,
     shapes=shapes.AERIAL,
     sheets=((90, 90, 1, 1.0), (90, 90, 2, 1.0), (90, 90, 4, 1.0), (45, 50, 2, 0.5), (225, 50, 2, 0.5)),
-    eye_level=False,
+    reach=0,
     knowledge="outdoors.toml",
     templates=("{}", "a photo of {}.", "an aerial view of {}."),
     student_coarsening=2.0,
@@ -46,8 +44,9 @@ STREET = replace(
     zoom=2.0,
     shapes=shapes.STREET,
     follows_spacing=False,
-    narrowest=0,
-    sheets=((90, 90, 1, 1.0), (90, 90, 2, 1.0), (30, 35, 1, 0.5), (150, 35, 1, 0.5), (270, 35, 1, 0.5)),
+    sheets=((90, 90, 2, 1.0),),
+    reach=24,
+    templates=("{}", "a photo of {}.", "a photo of a {} in a street."),
     student_coarsening=1.5,
     student_crop=30_000,
 )
@@ -58,7 +57,8 @@ INDOOR = replace(
     outdoors=False,
     shapes=shapes.INDOOR,
     sheets=(),
-    eye_level=True,
+    reach=6,
+    templates=("a photo of a {} in a room.",),
     knowledge="indoors.toml",
     student_coarsening=2.5,
 )

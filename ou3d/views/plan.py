@@ -5,12 +5,11 @@ import numpy as np
 from ou3d.core.errors import UserError
 from ou3d.files.layouts import Camera, Scene
 from ou3d.geometry.groups import group_cells, group_members
+from ou3d.geometry.survey import finest_resolution
 from ou3d.settings import Planning
-from ou3d.views.aim import heading, looking
-from ou3d.views.eye_level import eye_level_cameras
+from ou3d.views.aim import WINDOW, heading, looking
 from ou3d.views.orbits import orbits
 
-WINDOW = 224  # pixels on a side of what the encoder sees at once
 SHEET = 4  # windows on a side of one view
 FEWEST_POINTS = 16  # a window with fewer holds only strays
 MOST_WINDOWS = 200_000
@@ -21,10 +20,16 @@ def plan_cameras(scene: Scene, planning: Planning) -> list[Camera]:
     if planning.preset == "paper":
         return orbits(xyz, planning)
     finest = planning.resolution or finest_resolution(scene.survey.voxel)
-    cameras = eye_level_cameras(scene) if profile.eye_level else []
+    cameras = []
+    if profile.reach and not (scene.painted and profile.sheets):  # paint is made to be seen from above
+        from ou3d.views.eye_level import eye_level_cameras
+
+        cameras = eye_level_cameras(scene)
     for azimuth, dip, coarser, weight in profile.sheets:
         cameras += sheets(xyz, heading(azimuth, dip), finest * coarser, weight)
-    return cameras
+    if scene.drape and scene.drape.resolution < finest and not planning.resolution:
+        cameras += sheets(xyz, heading(90, 90), scene.drape.resolution, 1.0)
+    return cameras or sheets(xyz, heading(90, 90), scene.survey.voxel, 1.0)  # a few points may offer nowhere to stand
 
 
 def _core(scene: Scene) -> np.ndarray:
@@ -34,11 +39,6 @@ def _core(scene: Scene) -> np.ndarray:
     (west, south, east, north), (x, y, _) = scene.core, scene.xyz.T
     inside = (x > west + 0.01) & (x < east - 0.01) & (y > south + 0.01) & (y < north - 0.01)
     return scene.xyz[inside] if inside.any() else scene.xyz
-
-
-def finest_resolution(voxel: float) -> float:
-    """About a pixel per point, from a fixed ladder, so that a car has one of a few sizes whatever the survey."""
-    return float(0.2 * 2 ** np.floor(np.log2(voxel / 0.2) + 0.1))
 
 
 def sheets(xyz: np.ndarray, forward: np.ndarray, resolution: float, weight: float) -> list[Camera]:
