@@ -2,29 +2,35 @@
 
 import numpy as np
 
-from ou3d.files.layouts import Features, Scene
+from ou3d.core.vectors import normalised
+from ou3d.files.layouts import GRAINS, Features, Scene
 from ou3d.geometry.groups import group_mean
 
-NARROW = 64  # random directions, which keep the distances between wide feature vectors
+NARROW = 64  # random directions, which keep the angles between wide feature vectors
+
 Aspects = dict[str, np.ndarray]
 
 
 def aspects_of(scene: Scene, features: Features) -> Aspects:
     """Float32 [grains, width] for each aspect that the scene has."""
-    grain, zoom = scene.superpoints[0], scene.survey.profile.zoom
-    directions = (
-        np.random.default_rng(0)
-        .normal(size=(NARROW, (features.table if features.head is None else features.head).shape[1]))
-        .astype(np.float32)
-    )
+    grain, zoom = scene.superpoints[GRAINS], scene.survey.profile.zoom
+    width = (features.table if features.head is None else features.head).shape[1]
+    directions = np.random.RandomState(0).normal(size=(NARROW, width)).astype(np.float32)  # a stream that never changes
     aspects = {
-        "appearance": features.pooling(grain) @ (features.weights @ features.row_products(directions)) / 4,
-        "height": np.arcsinh(zoom * scene.trait("height"))[:, None],
+        "appearance": normalised(features.pooling(grain) @ features.weights @ features.row_products(directions)),
+        "height": np.arcsinh(3 * zoom * scene.trait("height")),
+        "top": np.arcsinh(zoom * scene.trait("top")),
+        "slope": scene.trait("slope") / 45,
     }
+    if scene.shapes:
+        aspects["shape"] = np.stack(list(scene.shapes.values()), axis=1) / np.float32(255)
     if not scene.painted:
-        aspects["colour"] = group_mean(grain, scene.rgb) / 40
-    return aspects
-
-
-def aspects_version(scene_kind: str) -> str:
-    return "1"
+        red, green, blue = group_mean(grain, scene.rgb).T
+        aspects["lightness"] = np.sqrt((red + green + blue) / 3) / 4
+        aspects["hue"] = (np.stack([red - green, green - blue]) / (1.5 * np.sqrt(red + green + blue + 30))).T
+    for name, values, step in ("intensity", scene.intensity, 80), ("echo", scene.echo, 128):
+        if values is not None:
+            aspects[name] = group_mean(grain, values) / step
+    if scene.votes is not None:
+        aspects["radius"] = group_mean(grain, scene.votes[:, 2]) / 40
+    return {name: np.nan_to_num(values).reshape(len(values), -1) for name, values in aspects.items()}
