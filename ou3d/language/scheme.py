@@ -40,6 +40,12 @@ class Class:
     code_below: tuple[tuple[float, int], ...] = ()  # other codes for points under some heights, highest first
     expectations: Expectations = field(default_factory=dict)  # these replace the built-in ones, trait by trait
 
+    @property
+    def every_code(self) -> tuple[int, ...]:
+        """Those that it is written as, its own first, and then any others that stand for it."""
+        written = (self.code, *(code for _, code in self.code_below))
+        return tuple(code for code in dict.fromkeys((*written, *self.codes)) if code is not None)
+
 
 @dataclass(frozen=True)
 class Scheme:

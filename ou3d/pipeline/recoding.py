@@ -7,6 +7,7 @@ import numpy as np
 
 from ou3d.core.errors import UserError
 from ou3d.files.clouds import Labels, read_classification
+from ou3d.files.clouds.classes import following
 from ou3d.files.layouts import PointLabels
 from ou3d.language.scheme import Scheme
 from ou3d.settings import Reading, Recoding
@@ -15,10 +16,11 @@ MARKS = (8, 12)  # model key points and overlap
 
 
 class Recoder:
-    """Checks --set-classification and --keep at once, and applies them later."""
+    """Checks --set-classification and --keep at once, and applies them and --height later."""
 
     def __init__(self, scheme: Scheme, recoding: Recoding) -> None:
         self.scheme, self.enabled = scheme, recoding.set_classification
+        self.with_height = recoding.height
         if recoding.keep is not None and not re.fullmatch(r"\s*\d{1,5}([\s,;]+\d{1,5})*[\s,;]*", recoding.keep):
             raise UserError(f"--keep {recoding.keep!r} is not a list of codes; give numbers, as in --keep 2,7")
         self.keep = [int(code) for code in re.findall(r"\d+", recoding.keep or "")]
@@ -34,14 +36,27 @@ class Recoder:
         return [code for each in classes for code in (each.code or 0, *(code for _, code in each.code_below))]
 
     def __call__(self, points: PointLabels, cloud: Path, reading: Reading, recipe: str) -> Labels:
-        labels = Labels(points.label, points.score, self.scheme.names, recipe=recipe)
-        if self.enabled:
-            labels.codes = np.array([0, *(each.code for each in self.scheme.classes)], np.uint8)[points.label]
-            for label, each in enumerate(self.scheme.classes, 1):
-                for height, code in each.code_below:
-                    labels.codes[(points.label == label) & (points.height < height)] = code
-            labels.recode = points.label > 0
-            labels.marks = tuple(code for code in MARKS if code not in self.codes)  # a scheme may have its own use
-            if self.keep:
-                labels.recode &= ~np.isin(read_classification(cloud, reading), self.keep)
+        labels = Labels(points.label, points.score, self.scheme.names, recipe=recipe, object=points.object)
+        if self.with_height:
+            from ou3d.pipeline.heights import own_heights
+
+            labels.height = own_heights(cloud, reading, points.height)
+        if not self.enabled:
+            return labels
+        height = points.height if labels.height is None else labels.height
+        labels.codes = np.array([0, *(each.code for each in self.scheme.classes)], np.uint8)[points.label]
+        for label, each in enumerate(self.scheme.classes, 1):
+            for limit, code in each.code_below:
+                labels.codes[(points.label == label) & (height < limit)] = code
+        labels.recode = points.label > 0
+        labels.marks = tuple(code for code in MARKS if code not in self.codes)  # a scheme may have its own use
+        labels.class_codes = tuple(each.every_code for each in self.scheme.classes)
+        if self.keep:
+            kept = np.isin(old := read_classification(cloud, reading), self.keep)
+            labels.recode &= ~kept
+            labels = following(labels, old, kept, labels.class_codes)
+            if labels.object is not None and not np.array_equal(labels.label, points.label):
+                from ou3d.pipeline.objects import objects_of
+
+                labels.object = objects_of(cloud, reading, labels.label, labels.names)
         return labels

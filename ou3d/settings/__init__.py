@@ -134,7 +134,8 @@ class Querying:
 @dataclass(frozen=True)
 class Recoding:
     set_classification: bool = setting(False, "Also write the scheme's codes into the classification field.")
-    keep: str | None = setting(None, "Existing classification codes to leave alone, such as 2,7.")
+    keep: str | None = setting(None, "Existing classification codes to leave alone and label by, such as 2,7.")
+    height: bool = setting(False, "Also write ou3d_height: each point's height above the ground, in metres.")
 
 
 @dataclass(frozen=True)

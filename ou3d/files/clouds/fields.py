@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from ou3d.files.clouds.model import LABEL, SCORE, Table
+from ou3d.files.clouds.model import ADDED, Table
 
 XYZ = ("x", "y", "z")
 RGB = ("red", "green", "blue")
@@ -20,8 +20,7 @@ ALIASES = {  # the best name first
     "return_number": ("returnnumber",),
     "number_of_returns": ("numberofreturns",),
     "classification": ("classification", "class", "label", "semanticlabel", "semclass", "semantic", "labels"),
-    LABEL: ("ou3dlabel",),
-    SCORE: ("ou3dscore",),
+    **{name: (name.replace("_", ""),) for name in ADDED},
 }
 BRACKETED = re.compile(r"[(\[](.*?)[)\]]")
 

@@ -12,7 +12,7 @@ from ou3d.files.clouds import geokeys, laz
 from ou3d.files.clouds.fields import columns_of
 from ou3d.files.clouds.las_layout import CLASS_NAMES, FRAME, GEO_DOUBLES, GEO_KEYS, LIBLAS_WKT, WKT, Layout
 from ou3d.files.clouds.model import Reading, Source, Table
-from ou3d.files.clouds.notes import parse_notes, parse_recipe
+from ou3d.files.clouds.notes import parse_codes, parse_notes, parse_recipe
 from ou3d.files.clouds.units import Frame, find_crs
 
 NEARBY = 1 << 24  # steps of a coordinate; bytes that are not a point seldom land this close on all three axes
@@ -34,8 +34,8 @@ def read(path: Path, reading: Reading) -> Source:
         caveats.append(f"its header counts {miscounts[0]:,} points, but it holds {count:,}, which are all read")
     if not (frame.crs or reading.crs) and (_text(layout, WKT) or geokeys.names_a_projection(_keys(layout))):
         caveats.append("its CRS is incomplete or unknown, so maps and conversions will have none; give --crs")
-    recipe = parse_recipe(notes.splitlines())
-    return Source(kind, count, fields, tables, frame, names, recipe=recipe, caveats=tuple(caveats))
+    recipe, codes = parse_recipe(notes.splitlines()), parse_codes(notes.splitlines())
+    return Source(kind, count, fields, tables, frame, names, recipe=recipe, caveats=tuple(caveats), class_codes=codes)
 
 
 def raw_points(layout: Layout, count: int, size: int) -> Iterator[np.ndarray]:

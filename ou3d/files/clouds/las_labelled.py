@@ -1,4 +1,4 @@
-"""A LAS or LAZ file back as it was, with two more fields on each point."""
+"""A LAS or LAZ file back as it was, with a few more fields on each point."""
 
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -22,11 +22,10 @@ from ou3d.files.clouds.las_layout import (
     pack_record,
     split_notes,
 )
-from ou3d.files.clouds.model import CHUNK, LABEL, SCORE, Labels
+from ou3d.files.clouds.model import ADDED, CHUNK, Labels
 from ou3d.files.clouds.notes import class_notes
 
-ADDED = np.dtype([(LABEL, "<u2"), (SCORE, "<f4")])
-UINT16, FLOAT32 = 3, 9  # extra-bytes data types
+DATA_TYPES = {"u1": 1, "u2": 3, "u4": 5, "f4": 9}  # of extra bytes
 # The COPC and LAStools indexes point into the old compressed data.
 STALE_USERS = (b"copc",)
 STALE_KINDS = (EXTRA_BYTES, LASZIP, CLASS_NAMES, (b"LAStools", 30))
@@ -39,15 +38,14 @@ def highest_code(path: Path) -> int:
 
 def write(source: Path, target: Path, labels: Labels) -> None:
     layout = Layout.read(source)
-    descriptors, kept = _extra_fields(layout)
-    point_format, point_size = layout.point_format, len(kept) + ADDED.itemsize
+    added = np.dtype([(name, f"<{ADDED[name][0]}") for name in labels[:0].fields()])
+    descriptors, kept = _extra_fields(layout, added)
+    point_format, point_size = layout.point_format, len(kept) + added.itemsize
     compress = target.suffix.lower() == ".laz"
 
     records = [layout.between(record.start, record.end) for record in layout.records if _still_true(record)]
     records.append(pack_record(EXTRA_BYTES, b"Extra Bytes Record", descriptors))
-    records += [
-        pack_record(CLASS_NAMES, b"Class names", text) for text in split_notes(class_notes(labels.names, labels.recipe))
-    ]
+    records += [pack_record(CLASS_NAMES, b"Class names", text) for text in split_notes(class_notes(labels))]
     if compress:
         settings = lazrs.LazVlr.new_for_compression(point_format.id, point_size - point_format.size)
         records.append(pack_record(LASZIP, b"http://laszip.org", settings.record_data()))
@@ -64,7 +62,7 @@ def write(source: Path, target: Path, labels: Labels) -> None:
         }
         encoder = lazrs.ParLasZipCompressor(file, settings) if compress else None
         for index, points in enumerate(raw_points(layout, len(labels.label), CHUNK)):
-            labelled = _labelled(layout, points, kept, labels[index * CHUNK : (index + 1) * CHUNK])
+            labelled = _labelled(layout, points, kept, added, labels[index * CHUNK : (index + 1) * CHUNK])
             (encoder.compress_many if encoder else file.write)(labelled.reshape(-1).data)
         if encoder:
             encoder.done()
@@ -80,32 +78,32 @@ def _still_true(record: Record) -> bool:
     return record.kind not in STALE_KINDS and record.kind[0] not in STALE_USERS
 
 
-def _extra_fields(layout: Layout) -> tuple[bytes, np.ndarray]:
+def _extra_fields(layout: Layout, added: np.dtype) -> tuple[bytes, np.ndarray]:
     """The new extra-bytes descriptors, and which bytes of each point stay: all but those of earlier labels."""
     fields, stays = [], [True] * layout.point_format.size
     for field in layout.extra_fields():
-        foreign = field.name not in (LABEL.encode(), SCORE.encode())
+        foreign = field.name not in map(str.encode, ADDED)
         fields += [field] * foreign
         stays += [foreign] * field.dtype().itemsize
-    for name, data_type, description in (LABEL, UINT16, b"Class, 0 = none"), (SCORE, FLOAT32, b"Confidence, 0-1"):
+    for name in added.names or ():
+        code, description = ADDED[name]
         field = ExtraBytesStruct.from_buffer_copy(bytes(ExtraBytesStruct.size()))
-        field.name, field.data_type, field.description = name.encode(), data_type, description
+        field.name, field.data_type, field.description = name.encode(), DATA_TYPES[code], description.encode()
         fields.append(field)
     descriptors = b"".join(map(bytes, fields))
     if len(descriptors) > RECORD_CAPACITY:
-        raise UserError(f"{layout.path} has no room for two more fields; write a .ply instead")
+        raise UserError(f"{layout.path} has no room for more fields; write a .ply instead")
     return descriptors, np.flatnonzero(stays)
 
 
-def _labelled(layout: Layout, points: np.ndarray, kept: np.ndarray, labels: Labels) -> np.ndarray:
+def _labelled(layout: Layout, points: np.ndarray, kept: np.ndarray, added: np.dtype, labels: Labels) -> np.ndarray:
+    record = standard_fields(layout, points)
     if labels.codes is not None:
-        record = standard_fields(layout, points)
         old, legacy = np.asarray(record["classification"]), layout.point_format.id < 6
         record["classification"] = labels.recoded(old, highest_code(layout.path), legacy)
-    added = np.empty(len(points), ADDED)
-    added[LABEL], added[SCORE] = labels.label, labels.score
+    new = np.rec.fromarrays(list(labels.fields(np.asarray(record["classification"])).values()), dtype=added)
     original = points if len(kept) == points.shape[1] else points.take(kept, axis=1)
-    return np.concatenate([original, added.view(np.uint8).reshape(len(points), -1)], axis=1)
+    return np.concatenate([original, new.view(np.uint8, np.ndarray).reshape(len(points), -1)], axis=1)
 
 
 def _recounted(layout: Layout, count: int) -> dict[str, Any]:

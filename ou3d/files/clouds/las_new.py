@@ -97,7 +97,7 @@ def _add_records(header: laspy.LasHeader, source: Source) -> None:
         header.vlrs.append(laspy.vlrs.known.WktCoordinateSystemVlr(wkt))
     for (user, number), description, lines in (
         (FRAME, "Units and axes", frame_notes(source.frame, with_crs=False)),
-        (CLASS_NAMES, "Class names", class_notes(source.names, source.recipe)),
+        (CLASS_NAMES, "Class names", class_notes(source)),
     ):
         header.vlrs.extend(laspy.VLR(user.decode(), number, description, text) for text in split_notes(lines))
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -16,12 +16,20 @@ from ou3d.settings import Reading
 if TYPE_CHECKING:
     from pyproj import CRS
 
-LABEL, SCORE = "ou3d_label", "ou3d_score"
+LABEL, SCORE, OBJECT, HEIGHT, CODE = "ou3d_label", "ou3d_score", "ou3d_object", "ou3d_height", "ou3d_code"
+ADDED = {  # the fields that labelling may add, and always takes out: their types and descriptions
+    LABEL: ("u2", "Class, 0 = none"),
+    SCORE: ("f4", "Confidence, 0-1"),
+    OBJECT: ("u4", "Object, 0 = none"),
+    HEIGHT: ("f4", "Metres above the ground"),
+    CODE: ("u1", "Classification before any edits"),
+}
 LAS_FORMATS = ("LAS", "LAZ", "COPC")
 CHUNK = 1_000_000  # points in memory at a time while streaming
 TEXT_CHUNK = 50_000  # rows take far more memory as strings than as numbers
 
 Table = dict[str, np.ndarray]  # one [N] column per field, under the file's own names
+ClassCodes = tuple[tuple[int, ...], ...]  # for each class, the classification codes that stand for it, its own first
 
 
 @dataclass
@@ -52,10 +60,20 @@ class Labels:
     recode: np.ndarray | None = None  # bool [N]: where the codes apply; None means everywhere
     recipe: str = ""  # a digest of the inputs and options
     marks: tuple[int, ...] = ()  # codes that stay in LAS point formats 0-5, where they stand in for flags
+    object: np.ndarray | None = None  # uint32 [N]: 0 = none
+    height: np.ndarray | None = None  # float32 [N]: metres above the ground
+    class_codes: ClassCodes = ()  # with these, later edits to `classification` can be told and understood
 
-    def __getitem__(self, rows: slice) -> Labels:
-        codes, recode = (None if array is None else array[rows] for array in (self.codes, self.recode))
-        return Labels(self.label[rows], self.score[rows], self.names, codes, recode, self.recipe, self.marks)
+    def __getitem__(self, rows: slice | np.ndarray) -> Labels:
+        arrays: dict = {name: value[rows] for name, value in vars(self).items() if isinstance(value, np.ndarray)}
+        return replace(self, **arrays)
+
+    def fields(self, classification: np.ndarray | None = None) -> Table:
+        """What is added to the points, given their `classification` as it is written."""
+        columns = {LABEL: self.label, SCORE: self.score, OBJECT: self.object, HEIGHT: self.height}
+        if self.class_codes:
+            columns[CODE] = as_code(np.zeros(len(self.label)) if classification is None else classification)
+        return {name: np.asarray(values, ADDED[name][0]) for name, values in columns.items() if values is not None}
 
     def recoded(self, classification: np.ndarray, highest: int = 255, legacy: bool = False) -> np.ndarray:
         """`classification` with the new codes applied. `legacy` says that it is from LAS point formats 0-5."""
@@ -66,6 +84,11 @@ class Labels:
             where = where & ~np.isin(classification, self.marks)
         check_code(int(self.codes[where].max(initial=0)), highest)
         return np.where(where, self.codes, classification).astype(classification.dtype)
+
+
+def as_code(classification: np.ndarray) -> np.ndarray:
+    """The low byte of a field of any type, which is enough to tell that it has changed."""
+    return np.nan_to_num(classification).astype(np.int64).astype(np.uint8)
 
 
 def check_code(code: int, highest: int) -> None:
@@ -89,6 +112,7 @@ class Source:
     corners: np.ndarray | None = None  # [2, 3] bounds of the mesh, if the points are samples of one
     recipe: str = ""
     caveats: tuple[str, ...] = ()  # what is amiss in a file that can still be read
+    class_codes: ClassCodes = ()  # of a file whose classification ou3d set
 
     @classmethod
     def of(cls, format: str, table: Table, frame: Frame | None = None, names: tuple[str, ...] = ()) -> Source:

@@ -12,15 +12,18 @@ from itertools import count, takewhile
 from urllib.parse import quote, unquote
 
 from ou3d.core.lengths import find_unit
+from ou3d.files.clouds.model import ClassCodes, Labels, Source
 from ou3d.files.clouds.units import Frame, find_crs
 
-NOTE = re.compile(r"ou3d_(class_\d+|recipe|crs|unit|vertical_unit|up)=([^\s,;]*)")
+NOTE = re.compile(r"ou3d_(class_\d+|codes|recipe|crs|unit|vertical_unit|up)=([^\s,;]*)")
 WIDTH = 200
 
 
-def class_notes(names: Iterable[str], recipe: str = "") -> list[str]:
-    lines = [line for label, name in enumerate(names, 1) for line in _lines(f"class_{label}", name)]
-    return lines + (_lines("recipe", recipe) if recipe else [])
+def class_notes(of: Labels | Source) -> list[str]:
+    lines = [line for label, name in enumerate(of.names, 1) for line in _lines(f"class_{label}", name)]
+    if of.class_codes:
+        lines += _lines("codes", "/".join(":".join(map(str, codes)) for codes in of.class_codes))
+    return lines + (_lines("recipe", of.recipe) if of.recipe else [])
 
 
 def frame_notes(frame: Frame, with_crs: bool = True) -> list[str]:
@@ -34,7 +37,7 @@ def frame_notes(frame: Frame, with_crs: bool = True) -> list[str]:
 
 
 def is_class_note(line: str) -> bool:
-    return bool((note := NOTE.search(line)) and note[1].startswith(("class_", "recipe")))
+    return bool((note := NOTE.search(line)) and note[1].startswith(("class_", "codes", "recipe")))
 
 
 def parse_notes(lines: Iterable[str], frame: Frame | None = None) -> tuple[Frame, tuple[str, ...]]:
@@ -55,7 +58,15 @@ def parse_notes(lines: Iterable[str], frame: Frame | None = None) -> tuple[Frame
 
 
 def parse_recipe(lines: Iterable[str]) -> str:
-    return "".join(note[2] for note in map(NOTE.search, lines) if note and note[1] == "recipe")
+    return _value(lines, "recipe")
+
+
+def parse_codes(lines: Iterable[str]) -> ClassCodes:
+    return tuple(tuple(map(int, re.findall(r"\d+", codes))) for codes in _value(lines, "codes").split("/") if codes)
+
+
+def _value(lines: Iterable[str], key: str) -> str:
+    return "".join(note[2] for note in map(NOTE.search, lines) if note and note[1] == key)
 
 
 def _lines(key: str, value: str) -> list[str]:

@@ -11,7 +11,7 @@ from ou3d.files.clouds.colour import to_8_bits, white_of
 from ou3d.files.clouds.fields import RGB, XYZ, roles, stacked
 from ou3d.files.clouds.mesh import Surface, large_textures, sampled
 from ou3d.files.clouds.model import Reading, Source, Table
-from ou3d.files.clouds.notes import parse_notes, parse_recipe
+from ou3d.files.clouds.notes import parse_codes, parse_notes, parse_recipe
 from ou3d.files.clouds.ply_layout import Layout, Lists
 
 log = logging.getLogger(__name__)
@@ -35,7 +35,8 @@ def read(path: Path, reading: Reading) -> Source:
         if (textures or reading.density) and not names:  # a labelled file's points are its vertices
             return sampled("PLY mesh", surfaces(layout, textures), frame, reading)
     tables, recipe = partial(layout.tables, "vertex"), parse_recipe(layout.comments)
-    return Source("PLY", vertex.count, vertex.dtype.names or (), tables, frame, names, recipe=recipe)
+    fields, codes = vertex.dtype.names or (), parse_codes(layout.comments)
+    return Source("PLY", vertex.count, fields, tables, frame, names, recipe=recipe, class_codes=codes)
 
 
 def texture_files(layout: Layout) -> list[Path]:

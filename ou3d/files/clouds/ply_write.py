@@ -10,14 +10,14 @@ import numpy as np
 
 from ou3d.files.clouds.colour import to_8_bits
 from ou3d.files.clouds.fields import RGB, XYZ, roles, stacked
-from ou3d.files.clouds.model import CHUNK, LABEL, SCORE, TEXT_CHUNK, Source, Table
+from ou3d.files.clouds.model import ADDED, CHUNK, TEXT_CHUNK, Source, Table
 from ou3d.files.clouds.notes import class_notes, frame_notes, is_class_note
 from ou3d.files.clouds.ply_layout import BYTE_ORDERS, TYPE_NAMES, Layout
 from ou3d.files.clouds.spans import Span, measure_spans, white_in
 
 log = logging.getLogger(__name__)
 
-ADDED_TYPES = {"classification": "u1", LABEL: "u2", SCORE: "f4"}
+ADDED_TYPES = {"classification": "u1"} | {name: code for name, (code, _) in ADDED.items()}
 
 
 def write(source: Source, target: Path) -> list[str]:
@@ -37,7 +37,7 @@ def write(source: Source, target: Path) -> list[str]:
         log.warning(f"{white.bit_length()}-bit colour is written as 8-bit, which is what PLY viewers read")
 
     header = ["ply", "format binary_little_endian 1.0"]
-    header += [f"comment {note}" for note in frame_notes(source.frame) + class_notes(source.names, source.recipe)]
+    header += [f"comment {note}" for note in frame_notes(source.frame) + class_notes(source)]
     header += [f"element vertex {source.count}"]
     header += [f"property {TYPE_NAMES[code]} {name}" for name, code in types.items()]
     with target.open("wb") as file:
@@ -54,7 +54,7 @@ def rewrite(original: Path, source: Source, target: Path) -> None:
     """Write `original` again, with the vertices of `source`: its own, less and plus a few properties."""
     layout = Layout.read(original)
     vertex, order = layout.elements["vertex"], BYTE_ORDERS[layout.encoding]
-    kept = {item.name: item for item in vertex.properties if item.name in source.fields[:-2]}
+    kept = {item.name: item for item in vertex.properties if item.name in set(source.fields) - set(ADDED)}
     added = {name: ADDED_TYPES[name] for name in source.fields if name not in kept}
     dtype = np.dtype([(name, kept[name].dtype if name in kept else order + added[name]) for name in source.fields])
 
@@ -65,9 +65,7 @@ def rewrite(original: Path, source: Source, target: Path) -> None:
     lines = ["" if line.startswith("comment") and is_class_note(line) else line for line in lines]
     lines[vertex.properties[-1].line] += "".join(f"property {TYPE_NAMES[added[name]]} {name}{ending}" for name in added)
     first_element = next(number for number, line in enumerate(lines) if line.lstrip().startswith("element"))
-    lines[first_element:first_element] = [
-        f"comment {note}{ending}" for note in class_notes(source.names, source.recipe)
-    ]
+    lines[first_element:first_element] = [f"comment {note}{ending}" for note in class_notes(source)]
 
     with original.open("rb") as old, target.open("wb") as new:
         new.write("".join(lines).encode(errors="surrogateescape"))

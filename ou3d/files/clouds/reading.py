@@ -3,6 +3,7 @@
 import logging
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,19 @@ from ou3d.core.errors import UserError
 from ou3d.files.clouds.appearance import Appearance
 from ou3d.files.clouds.colour import to_8_bits
 from ou3d.files.clouds.fields import RGB, XYZ, candidates, roles, stacked
-from ou3d.files.clouds.model import CHUNK, LABEL, LAS_FORMATS, SCORE, Cloud, Labels, Reading, Source, Table
+from ou3d.files.clouds.model import (
+    CHUNK,
+    HEIGHT,
+    LABEL,
+    LAS_FORMATS,
+    OBJECT,
+    SCORE,
+    Cloud,
+    Labels,
+    Reading,
+    Source,
+    Table,
+)
 from ou3d.files.clouds.nuscenes import with_lidarseg
 from ou3d.files.clouds.sources import open_source
 from ou3d.files.clouds.units import Frame
@@ -62,8 +75,9 @@ def read_appearance(path: Path, reading: Reading = Reading()) -> Appearance:
 
 def read_labels(path: Path) -> Labels:
     chunks = [labels for _, labels in label_chunks(path)]
-    label, score = (np.concatenate([getattr(chunk, name) for chunk in chunks]) for name in ("label", "score"))
-    return Labels(label, score, chunks[0].names)
+    arrays = [name for name, value in vars(chunks[0]).items() if isinstance(value, np.ndarray)]
+    whole: dict = {name: np.concatenate([getattr(chunk, name) for chunk in chunks]) for name in arrays}
+    return replace(chunks[0], **whole)
 
 
 def label_chunks(path: Path, size: int = CHUNK) -> Iterator[tuple[np.ndarray, Labels]]:
@@ -76,7 +90,10 @@ def label_chunks(path: Path, size: int = CHUNK) -> Iterator[tuple[np.ndarray, La
         label, score = table[role[LABEL]], table[role[SCORE]]
         if not label.max() <= len(source.names):
             raise UserError(f"{path} has lost the names of its classes; give the file as ou3d wrote it")
-        yield stacked(table, XYZ), Labels(label.astype(np.uint16), score.astype(np.float32), source.names)
+        labels = Labels(label.astype(np.uint16), score.astype(np.float32), source.names)
+        labels.object = np.nan_to_num(table[role[OBJECT]]).astype(np.uint32) if OBJECT in role else None
+        labels.height = table[role[HEIGHT]].astype(np.float32) if HEIGHT in role else None
+        yield stacked(table, XYZ), labels
 
 
 def read_recipe(path: Path) -> str:
@@ -154,13 +171,14 @@ def describe(path: Path, reading: Reading = Reading()) -> dict[str, Any]:
 def _open(path: Path, reading: Reading) -> Source:
     source = open_source(Path(path), reading)
     for caveat in source.caveats:
-        _warn_once(f"{path}: {caveat}")
+        say_once(f"{path}: {caveat}")
     return source
 
 
 @cache
-def _warn_once(message: str) -> None:
-    log.warning(message)
+def say_once(message: str, level: int = logging.WARNING) -> None:
+    """A command opens its input several times."""
+    log.log(level, message)
 
 
 def _judged_tables(source: Source, size: int, known: Appearance | None = None) -> Iterator[tuple[Table, Appearance]]:

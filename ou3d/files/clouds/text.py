@@ -11,11 +11,11 @@ from ou3d.core.errors import UserError
 from ou3d.core.lengths import find_unit
 from ou3d.files.clouds.columns import EXAMPLE, distinct, given_columns, guessed_columns
 from ou3d.files.clouds.fields import BRACKETED, RGB, XYZ, roles
-from ou3d.files.clouds.model import LABEL, SCORE, Reading, Source
-from ou3d.files.clouds.notes import parse_notes, parse_recipe
+from ou3d.files.clouds.model import ADDED, Reading, Source
+from ou3d.files.clouds.notes import parse_codes, parse_notes, parse_recipe
 from ou3d.files.clouds.text_layout import FILLER, Layout, is_comment, numbered_lines
 
-NUMERIC_ROLES = (*XYZ, *RGB, "intensity", "return_number", "number_of_returns", LABEL, SCORE)
+NUMERIC_ROLES = (*XYZ, *RGB, "intensity", "return_number", "number_of_returns", *ADDED)
 BLANKS = ("", "nan", "NaN", "NAN", "-nan", "NA", "N/A", "n/a", "#N/A", "null", "NULL")
 ROWS_GUESSED_FROM = 10_000
 
@@ -40,7 +40,8 @@ def read(path: Path, reading: Reading) -> Source:
     stated = [BRACKETED.search(role[axis]) for axis in "xz"]
     unit, vertical_unit = (find_unit(match[1]) if match else None for match in stated)
     frame = replace(frame, unit=frame.unit or unit, vertical_unit=frame.vertical_unit or vertical_unit)
-    return replace(Source.of("text", table, frame, names), recipe=parse_recipe(comments))
+    source = Source.of("text", table, frame, names)
+    return replace(source, recipe=parse_recipe(comments), class_codes=parse_codes(comments))
 
 
 def _sort_lines(path: Path, layout: Layout) -> tuple[dict[int, str], list[str], int]:

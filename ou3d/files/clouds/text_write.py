@@ -34,7 +34,7 @@ def _write(source: Source, target: Path, dialect: Dialect) -> None:
         writer.writerow(header)
         for table in source.tables(TEXT_CHUNK):
             writer.writerows(zip(*(_cells(table[name], dialect) for name in source.fields), strict=True))
-        file.writelines(f"# {note}\n" for note in frame_notes(source.frame) + class_notes(source.names, source.recipe))
+        file.writelines(f"# {note}\n" for note in frame_notes(source.frame) + class_notes(source))
 
 
 def _cells(column: np.ndarray, dialect: Dialect) -> list:

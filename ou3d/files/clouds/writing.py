@@ -12,7 +12,7 @@ from ou3d.core.errors import UserError
 from ou3d.files.atomic import atomic, check_target
 from ou3d.files.clouds import ply_write
 from ou3d.files.clouds.fields import RGB, XYZ, candidates, plain
-from ou3d.files.clouds.model import LABEL, LAS_FORMATS, SCORE, Labels, Reading, Source, Table, check_code
+from ou3d.files.clouds.model import ADDED, LAS_FORMATS, Labels, Reading, Source, Table, check_code
 from ou3d.files.clouds.sources import open_source
 from ou3d.files.clouds.units import Frame, parse_crs
 
@@ -48,7 +48,7 @@ def check_writable(source: Path, target: Path, reading: Reading = Reading(), cod
 
 
 def write_labelled(source: Path, target: Path, labels: Labels, reading: Reading = Reading()) -> None:
-    """Write every point of `source` to `target`, in order and with all its fields, plus a label and a score."""
+    """Write every point of `source` to `target`, in order and with all its fields, plus those of `labels`."""
     source, target = Path(source), Path(target)
     check_cloud_target(target, source)
     opened = open_source(source, reading)
@@ -124,8 +124,8 @@ def _highest_code(column: np.ndarray | None) -> int:
 
 
 def _with_labels(source: Source, labels: Labels, target: Path) -> Source:
-    """The source with its new codes, and with a label and a score as its last two fields in place of any older ones."""
-    stale = candidates(source.fields, LABEL) + candidates(source.fields, SCORE)
+    """The source with its new codes, and with the fields of `labels` last, in place of any older ones."""
+    stale = [name for role in ADDED for name in candidates(source.fields, role)]
     fields = [name for name in source.fields if name not in stale]
     code_field = _code_field(source, target)
     new_fields = [code_field] if labels.codes is not None and code_field not in fields else []
@@ -140,12 +140,13 @@ def _with_labels(source: Source, labels: Labels, target: Path) -> Source:
             if part.codes is not None:
                 old = table.get(code_field, np.zeros(count, np.uint8))
                 table[code_field] = part.recoded(old, _highest_code(old), legacy)
-            yield table | {LABEL: np.asarray(part.label, np.uint16), SCORE: np.asarray(part.score, np.float32)}
+            yield table | part.fields(table.get(code_field))
 
     return replace(
         source,
-        fields=(*fields, *new_fields, LABEL, SCORE),
+        fields=(*fields, *new_fields, *labels[:0].fields()),
         tables=tables,
         names=tuple(labels.names),
         recipe=labels.recipe,
+        class_codes=labels.class_codes,
     )

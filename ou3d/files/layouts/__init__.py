@@ -143,3 +143,4 @@ class PointLabels:
     label: np.ndarray  # uint16 [points]: 0 for none, i for the i-th class
     score: np.ndarray  # float32 [points], 0-1
     height: np.ndarray  # float16 [points], above the ground; some classification codes depend on it
+    object: np.ndarray | None = None  # uint32 [points]: 0 for none; unique within one file

@@ -62,8 +62,8 @@ def gather(tiles: Iterable[Path], file: int, count: int, scratch: Path) -> Point
     for path in tiles:
         tile = Stage(path, "labels").read("labels", TileLabels)
         own = tile.origins.file == file
-        for name, values in vars(tile.labels).items():
-            getattr(gathered, name)[tile.origins.index[own]] = values[own]
+        for name in ("label", "score", "height"):
+            getattr(gathered, name)[tile.origins.index[own]] = getattr(tile.labels, name)[own]
     return gathered
 
 
