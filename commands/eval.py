@@ -35,7 +35,8 @@ def run(
 
     Predicted classes are matched to true ones by name or by the scheme's synonyms; discovered ones, by --match.
     Unmatched classes and label 0 count as wrong. One matrix is summed over all files, and classes absent from the truth
-    are left out of the means.
+    are left out of the means. Points whose true code is in no class are counted, but not scored. Edits to
+    the classification since --set-classification are used.
 
     \b
     Examples:
@@ -65,9 +66,19 @@ def _table(report: dict[str, Any]) -> str:
         for row in rows
     ]
     lines += ["", "mIoU {miou:.1f}   mAcc {macc:.1f}   OA {oa:.1f}   labelled {coverage:.1f} %".format(**report)]
+    if unscored := report["unscored"]:
+        lines[-1] += " of the scored points"
+        codes = [f"{code} ({points:,})" for code, points in unscored.items()]
+        lines.append(
+            f"Not scored: {sum(unscored.values()):,} points ({100 - report['scored']:.1f} %), "
+            f"whose true codes are in no class of the scheme: {_listed(codes)}"
+        )
     lines.append(PROTOCOLS[report["protocol"]].format(**report))
     if unmatched := report["unmatched"]:
-        listed = ", ".join(unmatched[:12]) + (f" and {len(unmatched) - 12} more" if unmatched[12:] else "")
         hint = " (see --map)" if report["protocol"] == "name" else ""
-        lines.append(f"Counted as wrong, since they match no true class{hint}: {listed}")
+        lines.append(f"Counted as wrong, since they match no true class{hint}: {_listed(unmatched)}")
     return "\n".join(lines)
+
+
+def _listed(items: list[str]) -> str:
+    return ", ".join(items[:12]) + (f" and {len(items) - 12} more" if items[12:] else "")

@@ -1,7 +1,7 @@
 """How often each predicted class falls on each true one, and so which it stands for."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 
 import numpy as np
 
@@ -19,6 +19,7 @@ class Tally:
         if not any(each.codes for each in scheme.classes):
             raise UserError("the scheme has no codes to find in the truth; give each class a code")
         self.counts: dict[str | None, np.ndarray] = defaultdict(lambda: np.zeros(len(scheme.classes), np.int64))
+        self.unscored: Counter[int] = Counter()  # points, by their true code
         # The last entry takes all codes out of range.
         self._row_of_code = np.full(max(code for each in scheme.classes for code in each.codes) + 2, -1)
         for row, each in reversed(list(enumerate(scheme.classes))):
@@ -34,6 +35,8 @@ class Tally:
         """Points whose code is in no class are not scored."""
         rows = self._row_of_code[np.clip(codes.astype(np.int64), -1, len(self._row_of_code) - 1)]
         scored, classes = rows >= 0, len(self.scheme.classes)
+        left_out, points = np.unique(codes[~scored], return_counts=True)
+        self.unscored.update(dict(zip(left_out.tolist(), points.tolist(), strict=True)))
         cells = label[scored].astype(np.int64) * classes + rows[scored]
         table = np.bincount(cells, None if weights is None else weights[scored], (len(names) + 1) * classes)
         for name, counts in zip((None, *names), table.reshape(-1, classes), strict=True):

@@ -10,9 +10,10 @@ import numpy as np
 
 from ou3d.core.errors import UserError
 from ou3d.files.clouds import CLOUD_SUFFIXES, Labels
+from ou3d.files.clouds.classes import Classes
 from ou3d.files.clouds.fields import XYZ, stacked
 from ou3d.files.clouds.model import CHUNK
-from ou3d.files.clouds.reading import classification_chunks, label_chunks
+from ou3d.files.clouds.reading import classification_chunks
 from ou3d.files.clouds.sources import open_source
 from ou3d.files.provenance import cloud_stem
 from ou3d.settings import Reading
@@ -48,7 +49,7 @@ def pair_with_truth(labelled: list[Path], truth: Path) -> list[Pair]:
 
 def pair_chunks(pair: Pair, reading: Reading, size: int = CHUNK) -> Iterator[tuple[np.ndarray, Labels, np.ndarray]]:
     """Coordinates, labels and true codes."""
-    pieces = zip_longest(label_chunks(pair.labelled, size), classification_chunks(pair.truth, reading, size))
+    pieces = zip_longest(Classes(pair.labelled).chunks(size), classification_chunks(pair.truth, reading, size))
     for ours, theirs in pieces:
         if not (ours and theirs and _same_points(ours[0], theirs[0])):
             raise UserError(

@@ -1,5 +1,6 @@
 """From labelled clouds and their truth to a report that names how it was scored."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
@@ -48,7 +49,10 @@ def report(folds: list[tuple[Tally, Match]], protocol: Protocol, fitted_on: str 
     confusion = np.sum([tally.confusion(match) for tally, match in folds], axis=0)
     if not confusion.any():
         raise UserError("no point of the truth has one of the scheme's codes; give the --scheme that it follows")
+    unscored = sum((tally.unscored for tally, _ in folds), Counter[int]())
     return metrics(confusion, classes) | {
+        "scored": float(100 * confusion.sum() / (confusion.sum() + unscored.total())),
+        "unscored": {str(code): points for code, points in unscored.most_common()},
         "coverage": float(100 * (1 - sum(tally.counts[None].sum() for tally, _ in folds) / confusion.sum())),
         "protocol": protocol,
         "fitted_on": fitted_on,

@@ -22,6 +22,9 @@ class Grid:
     cell: float  # metres
     step: np.ndarray  # [2]: a cell's sides in the coordinates' own units
     to_metres: Callable[[np.ndarray], np.ndarray]  # [N, 3] to [N, 3]
+    crs_with_heights: CRS | None
+    vertical_unit: str
+    rise: float  # metres up, per unit of Z
 
     @classmethod
     def of(cls, cloud: Cloud, inputs: Inputs) -> "Grid":
@@ -29,10 +32,13 @@ class Grid:
         to_metres = metre_converter(cloud, Reading(unit=inputs.reading.unit))
         cell = inputs.exporting.cell or _usual_cell(read_chunks(inputs.largest, inputs.reading), to_metres)
         nudge = 1e-4 if cloud.crs and cloud.crs.is_geographic else 1.0
-        site, east, north = to_metres(np.median(cloud.xyz[cloud.usable], axis=0) + nudge * np.eye(3, k=-1))
+        moves = np.vstack([nudge * np.eye(3, k=-1), (0, 0, 1)])
+        site, east, north, above = to_metres(np.median(cloud.xyz[cloud.usable], axis=0) + moves)
         # Rounded, so that the site makes no difference to the grid where the scale hardly varies.
         step = [float(f"{cell * nudge / np.linalg.norm(moved - site):.4g}") for moved in (east, north)]
-        return cls(cloud.crs and cloud.crs.to_2d(), cell, np.array(step), to_metres)
+        unit = cloud.vertical_unit or (None if cloud.crs and cloud.crs.is_geographic else cloud.unit) or "metre"
+        flat = cloud.crs and cloud.crs.to_2d()
+        return cls(flat, cell, np.array(step), to_metres, cloud.crs, unit, float(above[2] - site[2]))
 
     @property
     def on_earth(self) -> bool:

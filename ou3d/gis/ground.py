@@ -1,7 +1,6 @@
-"""The ground under a labelled site, from the lowest point of each coarse cell.
+"""The ground under a site: its points of that class, or failing one, the lowest that do not stand out.
 
-A labelled cloud keeps no heights. These points are too few for the shape network to tell a row of cars from a bank,
-and a whole site's are too many to put through it at once.
+A search for cars labels no ground, and a list such as "road,grass,tree" may leave some of it under other names.
 """
 
 from collections.abc import Callable
@@ -9,11 +8,33 @@ from collections.abc import Callable
 import numpy as np
 from scipy import ndimage
 
-from ou3d.geometry.groups import blocks
+from ou3d.geometry.groups import blocks, group_cells
 from ou3d.geometry.terrain import BLOCK, MARGIN, height_above_terrain
+from ou3d.gis.inputs import Inputs
+from ou3d.gis.mosaic import Mosaic
+from ou3d.gis.terrain import Terrain
+from ou3d.language.scheme import plain_name
 
 OPENINGS = (1, 2, 3, 4, 6, 8, 11, 14, 18, 23)  # radii in cells
 SLOPE, CLOSE, ROUNDS = 0.12, 0.3, 3
+CELL = 1.0  # metres, that the lowest points are taken from
+ALL_THE_GROUND = {"ground", "terrain", "land", "bare earth", "floor"}
+
+
+def terrain_of(mosaic: Mosaic, inputs: Inputs) -> Terrain:
+    """Levels in metres, at places counted in the mosaic's cells."""
+    if not (
+        mosaic.terrain_is_whole or mosaic.terrain.blocks.filled and ALL_THE_GROUND & set(map(plain_name, inputs.names))
+    ):
+        coarser, noise = max(round(CELL / mosaic.grid.cell), 2), inputs.are("low noise", "high noise")
+        for window in mosaic.windows(min(MARGIN * coarser, mosaic.blocks.side)):
+            order = np.lexsort([window.cells["low"], noise[window.cells["label"]]])
+            rows = order[np.unique(group_cells(window.cells["at"][order] // coarser), return_index=True)[1]]
+            at, z, side = window.cells["at"][rows], window.cells["low"][rows], coarser * mosaic.grid.cell
+            near = np.abs(z - ground_level(at // coarser, z, side)) < CLOSE * side
+            mosaic.terrain.add(np.column_stack([at + 0.5, z])[near & window.in_core[rows]])
+    mosaic.terrain_is_whole = True
+    return mosaic.terrain
 
 
 def ground_level(cells: np.ndarray, z: np.ndarray, side: float) -> np.ndarray:

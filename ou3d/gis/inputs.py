@@ -1,6 +1,6 @@
-"""Labelled files taken as one site."""
+"""Labelled or classified files taken as one site."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,13 +8,15 @@ import numpy as np
 
 from ou3d.core.errors import UserError
 from ou3d.files.clouds import Cloud, Labels
-from ou3d.files.clouds.sources import open_source
+from ou3d.gis.kinds import asprs_class
 from ou3d.language.scheme import read_scheme
 from ou3d.pictures.clouds import labels_named
 from ou3d.pictures.palette import class_colours
-from ou3d.pictures.sample import labelled_chunks
+from ou3d.pictures.sample import classes_of, labelled_chunks
 from ou3d.settings import Reading
 from ou3d.settings.delivery import Exporting
+
+ObjectFinder = Callable[[Path, Reading, np.ndarray, tuple[str, ...]], np.ndarray]  # ids, from labels and names
 
 
 class Inputs:
@@ -22,26 +24,41 @@ class Inputs:
 
     def __init__(self, paths: Sequence[Path], exporting: Exporting, reading: Reading) -> None:
         self.exporting, self.reading = exporting, reading
-        self.sources = {path.resolve(): open_source(path, reading) for path in paths}
-        first, self.frame = paths[0].resolve(), self.sources[paths[0].resolve()].frame
-        for path, source in self.sources.items():
-            if not source.names:
-                raise UserError(f"{path} is not labelled; give a cloud written by `ou3d segment` or `query`")
-            if source.frame != self.frame:
-                raise UserError(f"{path} and {first} differ in CRS or unit; export them apart, or give both a --crs")
-        self.largest = max(self.sources, key=lambda path: self.sources[path].count)
-        self.names = tuple(dict.fromkeys(name for source in self.sources.values() for name in source.names))
+        self.files = [classes_of(path, reading, exporting.scheme) for path in dict.fromkeys(map(Path.resolve, paths))]
+        first, self.frame = self.files[0].path, self.files[0].source.frame
+        for file in self.files:
+            if not file.names:
+                raise UserError(f"{file.path} is not labelled or classified; run `ou3d segment` on it first")
+            if file.source.frame != self.frame:
+                raise UserError(f"{file.path} and {first} differ in CRS or unit; export them apart, or give a --crs")
+        self.largest = max(self.files, key=lambda file: file.source.count).path
+        self.names = tuple(dict.fromkeys(name for file in self.files for name in file.names))
         self.colours = class_colours(self.names, read_scheme(exporting.scheme) if exporting.scheme else None)
         every = list(range(1, len(self.names) + 1))
         self.wanted = every if exporting.only is None else sorted(set(labels_named(exporting.only, self.names)))
 
-    def relabelled(self, labels: Labels) -> Labels:
-        """In the site's numbering, with 0 for what is not wanted or scores too low."""
+    def are(self, *kinds: str) -> np.ndarray:
+        """Bool [1 + classes]: the labels that stand for any of these ASPRS classes."""
+        return np.array([False, *(each is not None and each.name in kinds for each in map(asprs_class, self.names))])
+
+    def renumbered(self, labels: Labels) -> Labels:
+        """In the site's numbering, with 0 for what scores too low."""
         number = np.array([0, *(self.names.index(name) + 1 for name in labels.names)], np.uint16)
-        label = (number * np.isin(number, self.wanted))[labels.label] * (labels.score >= self.exporting.min_score)
+        label = number[labels.label] * (labels.score >= self.exporting.min_score)
         return replace(labels, label=label, names=self.names)
 
-    def chunks(self) -> Iterator[tuple[Cloud, Labels]]:
-        for path in self.sources:
-            for cloud, labels in labelled_chunks(path, self.reading):
-                yield cloud, self.relabelled(labels)
+    def only(self, label: np.ndarray) -> np.ndarray:
+        return label * np.isin(label, self.wanted)
+
+    def chunks(self, objects_of: ObjectFinder | None = None) -> Iterator[tuple[int, Cloud, Labels]]:
+        """Each with its file's number. `objects_of` is asked for the objects of a file that has none."""
+        for number, file in enumerate(self.files):
+            found, start = None, 0
+            for cloud, labels in labelled_chunks(file, self.reading):
+                if objects_of and labels.object is None:
+                    if found is None:
+                        label = np.concatenate([each.label for _, each in file.chunks()])
+                        found = objects_of(file.path, self.reading, label, file.names) if label.any() else label
+                    labels.object = found[start : start + len(cloud.xyz)]
+                start += len(cloud.xyz)
+                yield number, cloud, self.renumbered(labels)

@@ -1,4 +1,4 @@
-"""Objects as a GeoPackage, GeoJSON or CSV. Class names are only ever values, never the names of fields or layers."""
+"""Objects as a layer or a table. Class names are only ever values, never the names of fields or layers."""
 
 import csv
 import json
@@ -17,6 +17,11 @@ from ou3d.gis.objects import Objects
 log = logging.getLogger(__name__)
 
 LAYER = "objects"
+DRIVERS = {  # with their options
+    ".gpkg": ("GPKG", {"VERSION": "1.2"}),  # GDAL before 3.7 warns of later ones
+    ".shp": ("ESRI Shapefile", {"DBF_DATE_LAST_UPDATE": "2000-01-01"}),  # so that the same objects give the same bytes
+    ".fgb": ("FlatGeobuf", {}),
+}
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
@@ -25,17 +30,15 @@ def write_objects(objects: Objects, names: tuple[str, ...], grid: Grid, path: Pa
         "id": np.arange(1, len(objects.label) + 1),
         "class": np.array(names, object)[objects.label - 1],
         **dict(zip("xy", objects.position.T, strict=True)),
-        "area": objects.area,
-        "height": objects.height,
-        "points": objects.points,
-        "score": objects.score,
+        **{name: objects.measures[name] for name in ("area", "height", "points", "score")},
     }
     if grid.on_earth:
         table |= zip(("longitude", "latitude"), grid.degrees(objects.position).round(7).T, strict=True)
+    table |= objects.measures  # the rest come last, for scripts that count columns
     if path.suffix.lower() == ".csv":
         _write_csv(table, path)
-    elif path.suffix.lower() == ".gpkg":
-        _write_geopackage(table, objects.outline, grid, path, recipe)
+    elif path.suffix.lower() in DRIVERS:
+        _write_layer(table, objects.outline, grid, path, recipe)
     else:
         _write_geojson(table, objects.outline, grid, path, recipe)
 
@@ -50,7 +53,8 @@ def read_recipe(path: Path) -> str | None:
 
 
 def _rows(table: dict[str, np.ndarray]) -> list[dict]:
-    return [dict(zip(table, row, strict=True)) for row in zip(*(each.tolist() for each in table.values()), strict=True)]
+    columns = (np.where(each == each, each.astype(object), np.array(None)) for each in table.values())  # NaN is a blank
+    return [dict(zip(table, row, strict=True)) for row in zip(*columns, strict=True)]
 
 
 def _write_csv(table: dict[str, np.ndarray], path: Path) -> None:
@@ -61,24 +65,26 @@ def _write_csv(table: dict[str, np.ndarray], path: Path) -> None:
             writer.writerow(row | {"class": "'" * row["class"].lstrip(" ").startswith(FORMULA_STARTS) + row["class"]})
 
 
-def _write_geopackage(table: dict[str, np.ndarray], outline: np.ndarray, grid: Grid, path: Path, recipe: str) -> None:
+def _write_layer(table: dict[str, np.ndarray], outline: np.ndarray, grid: Grid, path: Path, recipe: str) -> None:
+    driver, options = DRIVERS[suffix := path.suffix.lower()]
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "'crs' was not provided")
         try:
             pyogrio.raw.write(
-                path,
+                path.with_suffix(suffix),  # GDAL knows only the lower case
                 shapely.to_wkb(outline),
                 list(table.values()),
                 list(table),
-                layer=LAYER,
-                driver="GPKG",
+                layer=None if suffix == ".shp" else LAYER,
+                driver=driver,
                 geometry_type="MultiPolygon",
                 crs=grid.crs and grid.crs.to_wkt(),
-                layer_metadata={"ou3d_recipe": recipe},
-                dataset_options={"VERSION": "1.2"},  # GDAL before 3.7 warns of later ones
+                layer_metadata={"ou3d_recipe": recipe} if suffix == ".gpkg" else None,
+                **options,
             )
         except (DataLayerError, DataSourceError) as error:
             raise OSError(str(error)) from error
+    path.with_suffix(suffix).rename(path)
 
 
 def _write_geojson(table: dict[str, np.ndarray], outline: np.ndarray, grid: Grid, path: Path, recipe: str) -> None:

@@ -10,16 +10,21 @@ import numpy as np
 from scipy import ndimage
 
 from ou3d.core.progress import track
+from ou3d.files.clouds import Labels
 from ou3d.files.clouds.unusable import nothing_usable
-from ou3d.geometry.groups import group_cells, group_max, group_members
+from ou3d.geometry.groups import group_cells, group_max
 from ou3d.geometry.points import Points
+from ou3d.gis.blocks import Blocks
 from ou3d.gis.grid import Grid, on_a_map
-from ou3d.gis.inputs import Inputs
+from ou3d.gis.inputs import Inputs, ObjectFinder
+from ou3d.gis.terrain import Terrain
 
 BLOCK = 1024  # cells on a side
 WIDEST_GAP = 5  # cells: narrower gaps in the points are the scan's, and wider ones the scene's
-# One class in one cell; a cell that several chunks reach has a record from each. Elevations are metres.
-RECORD = np.dtype([("at", "i8", 2), ("label", "u2"), ("points", "u4"), ("score", "f4"), ("top", "f4"), ("low", "f4")])
+FINEST_TERRAIN, TERRAIN_OF_OBJECTS = 0.25, 1.0  # metres
+# Like points in one cell; a cell that several chunks reach has a record from each. Elevations are metres.
+KEYS = [("at", "i8", 2), ("label", "u2"), ("code", "u1"), ("file", "u4"), ("object", "i8")]
+RECORD = np.dtype([*KEYS, ("points", "u4"), ("score", "f4"), ("top", "f4"), ("low", "f4")])
 
 
 @dataclass(frozen=True)
@@ -34,6 +39,31 @@ class Window:
     @cached_property
     def index(self) -> tuple[np.ndarray, ...]:
         return tuple((self.cells["at"] - self.corner).T)
+
+    @cached_property
+    def core_mask(self) -> np.ndarray:
+        mask = np.zeros(self.shape, bool)
+        mask[self.core] = True
+        return mask
+
+    @cached_property
+    def in_core(self) -> np.ndarray:
+        return self.core_mask[self.index]
+
+    @cached_property
+    def surveyed(self) -> np.ndarray:
+        """The cells with points, and the gaps that lie between points in their row or column, such as canals."""
+        covered = self._gaps[0]
+        ends = (np.flip(np.maximum.accumulate(np.flip(covered, axis), axis), axis) for axis in (0, 1))
+        x, y = (np.maximum.accumulate(covered, axis) & later for axis, later in enumerate(ends))
+        return x | y
+
+    def covered(self, rows: np.ndarray) -> tuple[tuple[slice, ...], np.ndarray]:
+        """A box around some records, and the cells in it that they fill, with the scan's gaps closed."""
+        box = tuple(slice(max(at[rows].min() - WIDEST_GAP, 0), at[rows].max() + WIDEST_GAP + 1) for at in self.index)
+        (covered, nearest), own = self._gaps, np.ravel_multi_index(tuple(at[rows] for at in self.index), self.shape)
+        mask = covered[box] & np.isin(np.ravel_multi_index(tuple(at[box] for at in nearest), self.shape), own)
+        return box, closed(mask, 2)  # a cell where a pulse went through a crown is still part of the tree
 
     def filled(self, raster: np.ndarray, blank: float) -> np.ndarray:
         """With each narrow gap between the points given the value of the nearest cell that has any."""
@@ -53,52 +83,60 @@ def closed(mask: np.ndarray, width: int) -> np.ndarray:
 
 
 class Mosaic:
-    def __init__(self, inputs: Inputs, folder: Path, block: int = BLOCK) -> None:
-        self.folder, self.block, grid = folder, block, None
-        self.blocks: set[tuple[int, ...]] = set()
-        self.bounds = np.zeros((0, 2), np.int64)  # the lowest cell and the highest
-        for cloud, labels in inputs.chunks():
-            if cloud.usable.any():
-                cloud = on_a_map(cloud)
-                self.grid = grid = grid or Grid.of(cloud, inputs)
-                points = Points.of(cloud, grid.to_metres(cloud.xyz))
-                if (kept := points.usable).any():
-                    at = np.floor(cloud.xyz[kept, :2] / grid.step + 1e-6).astype(np.int64)
-                    self._add(at, points.xyz[kept, 2], labels.label[kept], labels.score[kept])
-        if not self.blocks:
+    """With `objects_of`, it keeps the wanted objects apart, numbered from 1 through all the files.
+
+    `terrain` has the points that are labelled as ground, in cells and metres.
+    """
+
+    def __init__(
+        self, inputs: Inputs, folder: Path, objects_of: ObjectFinder | None = None, block: int = BLOCK
+    ) -> None:
+        self.folder, self.blocks, self.files = folder, Blocks(folder, RECORD, block), len(inputs.files)
+        self._numbers: dict[tuple[int, int], int] = {}
+        self.terrain_is_whole = False
+        on_ground, grid = inputs.are("ground", "water"), None
+        for file, cloud, labels in inputs.chunks(objects_of):
+            if not cloud.usable.any():
+                continue
+            cloud = on_a_map(cloud)
+            if grid is None:
+                self.grid = grid = Grid.of(cloud, inputs)
+                self.terrain = Terrain(
+                    folder, max((TERRAIN_OF_OBJECTS if objects_of else FINEST_TERRAIN) / grid.cell, 1)
+                )
+            points = Points.of(cloud, grid.to_metres(cloud.xyz))
+            if (kept := points.usable).any():
+                xyz, labels = np.column_stack([cloud.xyz[kept, :2] / grid.step, points.xyz[kept, 2]]), labels[kept]
+                ids = labels.object if objects_of and labels.object is not None else np.zeros(len(xyz), int)
+                self._add(xyz, labels, file, ids * (inputs.only(labels.label) > 0))
+                self.terrain.add(xyz[on_ground[labels.label]])
+        if not self.blocks.filled:
             raise nothing_usable(inputs.largest, Counter())
 
-    def windows(self, margin: int) -> Iterator[Window]:
-        for block in track(sorted(self.blocks), "blocks", len(self.blocks)):
-            low = np.array(block) * self.block
-            around = sorted(self.blocks & {(block[0] + i - 1, block[1] + j - 1) for i, j in np.ndindex(3, 3)})
-            cells = np.concatenate(
-                [_within(self.read(each), low - margin, low + self.block + margin) for each in around]
-            )
+    @property
+    def objects(self) -> int:
+        return len(self._numbers)
+
+    def windows(self, margin: int, whole: bool = False) -> Iterator[Window]:
+        """`whole` cuts them down only to the site."""
+        side, bounds = self.blocks.side, self.blocks.bounds
+        for block in track(sorted(self.blocks.filled), "blocks", len(self.blocks.filled)):
+            low, cells = np.array(block) * side, self.blocks.read(block, margin)
             corner, end = cells["at"].min(0), cells["at"].max(0) + 1
-            core = tuple(map(slice, np.maximum(low - corner, 0), np.minimum(low + self.block, end) - corner))
+            if whole:
+                corner, end = np.maximum(low - margin, bounds[0]), np.minimum(low + side + margin, bounds[1] + 1)
+            core = tuple(map(slice, np.maximum(low - corner, 0), np.minimum(low + side, end) - corner))
             yield Window(cells, corner, tuple((end - corner).tolist()), core)
 
-    def read(self, block: tuple[int, ...]) -> np.ndarray:
-        return np.fromfile(self._path(block), RECORD)
-
-    def _add(self, at: np.ndarray, z: np.ndarray, label: np.ndarray, score: np.ndarray) -> None:
-        group = group_cells(np.column_stack([at, label]))
+    def _add(self, xyz: np.ndarray, labels: Labels, file: int, ids: np.ndarray) -> None:
+        at, z, numbers = np.floor(xyz[:, :2] + 1e-6).astype(np.int64), xyz[:, 2], self._numbers
+        distinct, which = np.unique(ids, return_inverse=True)
+        objects = np.array([each and numbers.setdefault((file, each), len(numbers) + 1) for each in distinct.tolist()])
+        code = np.zeros(len(at), int) if labels.codes is None else labels.codes.clip(0, 255)
+        group = group_cells(np.column_stack([at, labels.label, code, which]))
         cells = np.zeros(group.max() + 1, RECORD)
-        cells["at"][group], cells["label"][group] = at, label
-        cells["points"], cells["score"] = np.bincount(group), np.bincount(group, score)
+        for (name, *_), values in zip(KEYS, (at, labels.label, code, file, objects[which]), strict=True):
+            cells[name][group] = values
+        cells["points"], cells["score"] = np.bincount(group), np.bincount(group, labels.score)
         cells["top"], cells["low"] = group_max(group, z), -group_max(group, -z)
-        self.bounds = np.vstack([self.bounds, at.min(0), at.max(0)])
-        self.bounds = np.stack([self.bounds.min(0), self.bounds.max(0)])
-        blocks = cells["at"] // self.block
-        for members in group_members(group_cells(blocks)):
-            self.blocks.add(block := tuple(blocks[members[0]].tolist()))
-            with self._path(block).open("ab") as file:
-                file.write(cells[members].tobytes())
-
-    def _path(self, block: tuple[int, ...]) -> Path:
-        return self.folder / "{}_{}".format(*block)
-
-
-def _within(cells: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:
-    return cells[((cells["at"] >= low) & (cells["at"] < high)).all(axis=1)]
+        self.blocks.add(cells)

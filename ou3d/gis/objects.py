@@ -1,4 +1,4 @@
-"""Objects: found block by block, and sewn together where they cross from one block to the next."""
+"""Objects outlined and measured, a block at a time."""
 
 from collections import defaultdict
 from dataclasses import dataclass, field
@@ -8,14 +8,16 @@ import shapely
 from rasterio import Affine, features
 from scipy import ndimage
 
-from ou3d.geometry.groups import connected_groups, group_max, group_members
-from ou3d.gis.ground import ground_level
-from ou3d.gis.mosaic import Mosaic, Window, closed
-from ou3d.objects.things import part_things
-from ou3d.settings.delivery import Exporting
+from ou3d.geometry.groups import group_cells, group_members
+from ou3d.gis.footprints import squared
+from ou3d.gis.grid import Grid
+from ou3d.gis.ground import terrain_of
+from ou3d.gis.inputs import Inputs
+from ou3d.gis.joining import whole_of_object
+from ou3d.gis.mosaic import WIDEST_GAP, Mosaic, Window
 
-MARGIN = 128  # cells around a block that are seen with it
-GROUND_CELL = 1.0  # metres
+CHIMNEY = 0.8  # metres: what is narrower than this, and stands out of a roof by as much, is not its ridge
+EAVE = 25  # the percentile of a roof's rim, the rest of which may climb its gables
 
 
 @dataclass(frozen=True)
@@ -23,118 +25,103 @@ class Objects:
     outline: np.ndarray  # MultiPolygon [N], in the cloud's coordinates
     label: np.ndarray
     position: np.ndarray  # [N, 2]: the centroid, or a place inside if that is outside
-    area: np.ndarray  # m²
-    height: np.ndarray  # metres: its greatest above the ground
-    points: np.ndarray
-    score: np.ndarray  # the mean over its points
+    measures: dict[str, np.ndarray]  # by the names in MEASURES
+
+
+MEASURES = {"area": 3, "height": 2, "points": 0, "score": 3}  # with their decimals
+MEASURES |= {"length": 2, "width": 2, "heading": 1, "ground": 2, "eave": 2, "ridge": 2}
 
 
 @dataclass
-class _Piece:
-    """What one block has of an object."""
+class _Whole:
+    """What the blocks so far have of an object. Levels are elevations in metres."""
 
-    label: int
-    points: int
-    score: float
-    height: float
-    polygons: list = field(default_factory=list)  # in cells, so that neighbouring pieces meet exactly
-
-
-def find_objects(mosaic: Mosaic, exporting: Exporting) -> Objects:
-    grid, ground = mosaic.grid, _Ground(mosaic)
-    pieces: list[_Piece] = []
-    seams: dict[tuple, list[int]] = defaultdict(list)
-    for window in mosaic.windows(min(MARGIN, mosaic.block)):
-        height = window.cells["top"] - ground.under(window.cells["at"])
-        for label in np.setdiff1d(window.cells["label"], 0).tolist():
-            things = _things(window, label, height, grid.cell, exporting.split)
-            for seam, thing in _seams(window, things):
-                seams[label, *seam].append(len(pieces) + thing)
-            pieces += _pieces(window, label, height, things)
-    # Both blocks must hold that the cells on either side of their border are one thing.
-    pairs = np.array([pair for pair in seams.values() if len(pair) == 2], int).reshape(-1, 2)
-    groups = group_members(connected_groups(len(pieces), *pairs.T)) if pieces else []
-    wholes = [whole for group in groups if (whole := _joined([pieces[i] for i in group])).points]
-    return _measured(wholes, mosaic, exporting.min_area)
+    label: int = 0
+    points: int = 0
+    score: float = 0  # summed over the points, as the ground's level is
+    ground: float = 0
+    height: float = 0
+    ridge: float = -np.inf
+    rim: list[np.ndarray] = field(default_factory=list)
+    polygons: list = field(default_factory=list)  # in cells, so that the pieces from neighbouring blocks meet exactly
 
 
-class _Ground:
-    """The level of the ground, in coarse cells, for the whole site."""
-
-    def __init__(self, mosaic: Mosaic) -> None:
-        self.coarser = max(round(GROUND_CELL / mosaic.grid.cell), 2)
-        self.corner = mosaic.bounds[0] // self.coarser
-        self.stride = mosaic.bounds[1, 1] // self.coarser - self.corner[1] + 1
-        blocks = (mosaic.read(block) for block in mosaic.blocks)
-        lowest = [self._lowest(self._key(cells["at"]), cells["low"]) for cells in blocks]
-        self.keys, z = self._lowest(*map(np.concatenate, zip(*lowest, strict=True)))
-        side = self.coarser * mosaic.grid.cell
-        self.level = ground_level(np.stack(np.divmod(self.keys, self.stride), 1), z, side)
-
-    def under(self, at: np.ndarray) -> np.ndarray:
-        return self.level[np.searchsorted(self.keys, self._key(at))]
-
-    def _key(self, at: np.ndarray) -> np.ndarray:
-        return (at // self.coarser - self.corner) @ (self.stride, 1)
-
-    @staticmethod
-    def _lowest(key: np.ndarray, z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        keys, group = np.unique(key, return_inverse=True)
-        return keys, -group_max(group, -z)
+def find_objects(mosaic: Mosaic, inputs: Inputs) -> Objects:
+    grid, buildings = mosaic.grid, inputs.are("building")
+    wholes: dict[int, _Whole] = defaultdict(_Whole)
+    if mosaic.objects:
+        whole_of, terrain = whole_of_object(mosaic, inputs.exporting.split), terrain_of(mosaic, inputs)
+    for window in mosaic.windows(4 * WIDEST_GAP) if mosaic.objects else ():
+        cells, ground = window.cells, np.zeros(len(window.cells))
+        if not len(own := np.flatnonzero(cells["object"])):
+            continue
+        ground[own] = terrain.level(cells["at"][own] + 0.5)
+        keys = np.column_stack([whole_of[cells["object"][own]], cells["label"][own]])
+        for members in group_members(group_cells(keys)):
+            rows, (number, label) = own[members], keys[members[0]].tolist()
+            whole = wholes[number * len(buildings) + label]
+            whole.label = label
+            _add(whole, window, rows, ground, grid.cell if buildings[label] else None)
+    return _measured([whole for whole in wholes.values() if whole.points], grid, buildings, inputs.exporting.min_area)
 
 
-def _things(window: Window, label: int, height: np.ndarray, cell: float, split: bool) -> np.ndarray:
-    """A raster of the class's things, numbered from 1."""
-    top = np.full(window.shape, -np.inf, np.float32)
-    np.maximum.at(top, window.index, np.where(window.cells["label"] == label, height, -np.inf))
-    top = window.filled(top, -np.inf)
-    footprint = closed(np.isfinite(top), 2)  # a cell where a pulse went through a crown is still part of the tree
-    return part_things(footprint, np.maximum(top, 0), cell) if split else ndimage.label(footprint)[0]
+def _add(whole: _Whole, window: Window, rows: np.ndarray, ground: np.ndarray, roof_cell: float | None) -> None:
+    """The block's share of the records at `rows`. A building's roof is measured too, in cells of `roof_cell` metres."""
+    box, mask = window.covered(rows)
+    inside, own = mask & window.core_mask[box], rows[window.in_core[rows]]
+    cells, corner = window.cells[own], window.corner + (box[0].start, box[1].start)
+    whole.points += int(cells["points"].sum())
+    whole.score += float(cells["score"].sum())
+    whole.ground += float(ground[own] @ cells["points"])
+    whole.height = float((cells["top"] - ground[own]).max(initial=whole.height))
+    shapes = features.shapes(inside.T.astype(np.uint8), inside.T, transform=Affine.translation(*corner))
+    whole.polygons += [shapely.geometry.shape(polygon) for polygon, _ in shapes]
+    if roof_cell:
+        top = np.full(mask.shape, -np.inf, np.float32)
+        np.maximum.at(top, tuple((window.cells["at"][rows] - corner).T), window.cells["top"][rows])
+        top = top[tuple(ndimage.distance_transform_edt(np.isinf(top), return_distances=False, return_indices=True))]
+        roof = top - ndimage.grey_opening(top, int(np.clip(np.ceil(CHIMNEY / roof_cell), 2, WIDEST_GAP))) < CHIMNEY
+        whole.ridge = float(top[inside & roof].max(initial=whole.ridge))
+        inner = ndimage.binary_erosion(mask)  # the outermost cells may hold only wall
+        whole.rim.append(top[inside & inner & ~ndimage.binary_erosion(inner)])
 
 
-def _pieces(window: Window, label: int, height: np.ndarray, things: np.ndarray) -> list[_Piece]:
-    """A piece for each of the window's things, empty if it lies outside the block."""
-    inside = np.zeros_like(things)
-    inside[window.core] = things[window.core]
-    thing, count = inside[window.index] * (window.cells["label"] == label), things.max() + 1
-    points, score = (np.bincount(thing, window.cells[name], count)[1:] for name in ("points", "score"))
-    tallest = np.zeros(count, np.float32)
-    np.maximum.at(tallest, thing, height)
-    pieces = [_Piece(label, *values) for values in zip(points.astype(int), score, tallest[1:], strict=True)]
-    for polygon, number in features.shapes(inside.T, inside.T > 0, transform=Affine.translation(*window.corner)):
-        pieces[int(number) - 1].polygons.append(shapely.geometry.shape(polygon))
-    return pieces
-
-
-def _seams(window: Window, things: np.ndarray) -> list[tuple[tuple[int, int, int], int]]:
-    """Where a thing runs on over the block's border: the axis and the cell beyond it on that axis, and the piece."""
-    found = []
-    for axis, raster in enumerate((things, things.T)):
-        across, along = window.core[axis], window.core[1 - axis]
-        for border in {across.start, across.stop} - {0, len(raster)}:
-            before, after = raster[border - 1, along], raster[border, along]
-            for place in np.flatnonzero((before == after) & (after > 0)):
-                seam = axis, window.corner[axis] + border, window.corner[1 - axis] + along.start + place
-                found.append((seam, after[place] - 1))
-    return found
-
-
-def _joined(pieces: list[_Piece]) -> _Piece:
-    points, score = sum(piece.points for piece in pieces), sum(piece.score for piece in pieces)
-    polygons = [polygon for piece in pieces for polygon in piece.polygons]
-    return _Piece(pieces[0].label, points, score, max(piece.height for piece in pieces), polygons)
-
-
-def _measured(wholes: list[_Piece], mosaic: Mosaic, min_area: float) -> Objects:
+def _measured(wholes: list[_Whole], grid: Grid, buildings: np.ndarray, min_area: float) -> Objects:
     """Those large enough, by class and then from the largest down."""
-    merged = (shapely.get_parts(shapely.union_all(whole.polygons).simplify(0)) for whole in wholes)
-    outline = np.array([shapely.multipolygons(parts) for parts in merged], object)
-    outline = shapely.orient_polygons(shapely.transform(outline, lambda cells: cells * mosaic.grid.step))
-    area = shapely.area(shapely.transform(outline, mosaic.grid.plan_metres)).round(3)
+    plan = np.array([_outline(whole, grid.cell, buildings[whole.label]) for whole in wholes], object)
+    outline = shapely.orient_polygons(shapely.transform(plan, lambda metres: metres / grid.cell * grid.step))
     centre = shapely.centroid(outline)
     centre = np.where(shapely.contains(outline, centre), centre, shapely.point_on_surface(outline))
-    position = shapely.get_coordinates(centre).round(3 - int(np.log10(mosaic.grid.step.min())))
-    label, points, score, height = np.array([(w.label, w.points, w.score, w.height) for w in wholes]).reshape(-1, 4).T
-    order = np.lexsort([*position.T, -area, label])
-    columns = outline, label.astype(int), position, area, height.round(2), points.astype(int), (score / points).round(3)
-    return Objects(*(column[order[area[order] >= min_area]] for column in columns))
+    position = shapely.get_coordinates(centre).round(3 - int(np.log10(grid.step.min())))
+    area, label = shapely.area(shapely.transform(outline, grid.plan_metres)), np.array([w.label for w in wholes], int)
+    rows = [(w.height, w.points, w.score / w.points, *_box(p), *_levels(w)) for w, p in zip(wholes, plan, strict=True)]
+    columns = area, *np.reshape(rows, (-1, len(MEASURES) - 1)).T
+    order = np.lexsort([*position.T, -area.round(3), label])
+    order = order[area[order] >= min_area]
+    measures = {name: values[order].round(MEASURES[name]) for name, values in zip(MEASURES, columns, strict=True)}
+    return Objects(outline[order], label[order], position[order], measures | {"points": measures["points"].astype(int)})
+
+
+def _outline(whole: _Whole, cell: float, building: bool) -> shapely.MultiPolygon:
+    """In metres along the grid."""
+    stepped = shapely.multipolygons(shapely.get_parts(shapely.union_all(whole.polygons).normalize().simplify(0)))
+    stepped = shapely.transform(stepped, lambda cells: cells * cell)
+    return squared(stepped, cell) if building else stepped
+
+
+def _box(outline: shapely.MultiPolygon) -> tuple[float, float, float]:
+    """The smallest rectangle's length and width, and the degrees clockwise from the Y axis that it lies at."""
+    corners = shapely.get_coordinates(outline)
+    box = shapely.oriented_envelope(shapely.multipoints(corners - corners[0]))
+    across, along = sorted(np.diff(shapely.get_coordinates(box)[:3] @ (1j, 1)), key=abs)
+    return abs(along), abs(across), round(np.angle(along, deg=True), 1) % 180
+
+
+def _levels(whole: _Whole) -> tuple[float, float, float]:
+    """The ground's elevation, and a roof's eave and ridge above that."""
+    ground = whole.ground / whole.points
+    if np.isinf(whole.ridge):
+        return ground, np.nan, np.nan
+    rim = np.concatenate(whole.rim)
+    eave = min(float(np.percentile(rim, EAVE)), whole.ridge) if len(rim) else whole.ridge
+    return ground, eave - ground, whole.ridge - ground

@@ -7,11 +7,10 @@ from PIL import Image, PngImagePlugin, UnidentifiedImageError
 
 from ou3d.core.errors import UserError
 from ou3d.files.atomic import atomic, check_target
-from ou3d.files.clouds.sources import open_source
 from ou3d.files.stage import Stage, is_stage
 from ou3d.language.scheme import read_scheme
 from ou3d.pictures.clouds import draw_errors, draw_points, labels_named
-from ou3d.pictures.sample import sample_cloud
+from ou3d.pictures.sample import classes_of, sample_cloud
 from ou3d.settings import Reading, Wording
 from ou3d.settings.delivery import Framing, Showing
 
@@ -58,12 +57,12 @@ def draw(
         raise UserError("--map only pairs classes with those of --truth; give both, or neither")
     if is_stage(path):
         return _draw_stage(path, framing, showing)
-    names = open_source(path, reading).names
-    if showing.classes is not None or (not names and (showing.find or showing.truth)):
+    classes = classes_of(path, reading, showing.scheme)
+    if showing.classes is not None or (showing.find and not classes.names) or (showing.truth and classes.foreign):
         raise UserError(f"{path} would have to be labelled first; run `ou3d segment`, or give a features file")
     if showing.find:
-        labels_named(showing.find, names)
-    sample = sample_cloud(path, reading, POINTS_PER_PIXEL * framing.size**2)
+        labels_named(showing.find, classes.names)
+    sample = sample_cloud(path, reading, POINTS_PER_PIXEL * framing.size**2, classes=classes)
     if showing.truth:
         return draw_errors(sample, path, framing, showing, reading)
     return draw_points(sample, path.name, framing, showing)

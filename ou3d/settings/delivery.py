@@ -25,7 +25,8 @@ class Showing:
     find: str | None = setting(None, "Draw a heat map of this: any phrase for features, a class for a labelled cloud.")
     classes: str | None = setting(None, "Label a features file with these phrases, separated by commas.")
     scheme: str | None = setting(
-        None, "A TOML or built-in scheme: its colours; its classes for features; its codes for --truth (default asprs)."
+        None,
+        "A TOML or built-in scheme: its colours; its classes for features; its codes for clouds (default asprs).",
     )
     truth: Path | None = setting(None, "The cloud with the true classes, or a folder of them: also draw the errors.")
     pairs: str | None = setting(None, 'With --truth: predicted=true classes, as in "lawn=ground".', flags=("--map",))
@@ -49,8 +50,13 @@ class Exporting:
         max=50,
     )
     min_area: float = setting(1.5, "Leave out objects that cover fewer m².", min=0)
-    split: bool = setting(True, "Part touching things, such as cars or crowns, at the dip or the waist between them.")
-    scheme: str | None = setting(None, "A TOML or built-in scheme to take the colours from.")
+    split: bool = setting(True, "Keep touching objects of one class apart, such as cars or crowns.")
+    scheme: str | None = setting(
+        None, "A TOML or built-in scheme: its colours, and its codes for --raster codes or a classified cloud."
+    )
+    raster: Literal["classes", "codes", "terrain", "surface", "canopy"] = setting(
+        "classes", "What a .tif holds: classes, ASPRS codes, the ground, the highest points or the height of plants."
+    )
 
 
 @dataclass(frozen=True)

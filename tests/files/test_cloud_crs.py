@@ -11,6 +11,7 @@ from pyproj import CRS, Transformer
 from ou3d.files import clouds
 from ou3d.files.clouds import Labels, Reading
 from ou3d.gis.export import export
+from ou3d.pipeline.objects import objects_of
 
 OAKLAND = (-122.27, 37.80)
 US_FOOT = 1200 / 3937
@@ -102,7 +103,7 @@ def test_exports_in_feet_land_in_oakland(tmp_path):
     source = keyed(tmp_path / "a.las", {1024: 1, 3072: 26943, 3076: 9003}, 26943, US_FOOT)
     clouds.write_labelled(source, labelled := tmp_path / "b.las", LABELS)
     for suffix in ".tif", ".gpkg", ".geojson", ".laz":
-        export([labelled], tmp_path / f"c{suffix}")
+        export([labelled], tmp_path / f"c{suffix}", objects_of=objects_of)
     with rasterio.open(tmp_path / "c.tif") as raster:
         assert is_at(raster.crs.to_wkt(), np.reshape(raster.bounds, (2, 2)).mean(axis=0))
     layer = pyogrio.read_info(tmp_path / "c.gpkg")

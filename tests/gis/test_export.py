@@ -3,6 +3,7 @@ import json
 import shutil
 import subprocess
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -10,15 +11,18 @@ from pyproj import Transformer
 
 from ou3d.core.errors import UserError
 from ou3d.files.clouds import Labels, read_cloud, read_labels, write_cloud, write_labelled
-from ou3d.gis.export import export, is_current
+from ou3d.gis import export as exports
 from ou3d.gis.ground import ground_level
 from ou3d.gis.inputs import Inputs
+from ou3d.pipeline.objects import objects_of
 from ou3d.settings import Reading
 from ou3d.settings.delivery import Exporting
 
 pyogrio = pytest.importorskip("pyogrio")
 rasterio = pytest.importorskip("rasterio")
 shapely = pytest.importorskip("shapely")
+
+export, is_current = (partial(each, objects_of=objects_of) for each in (exports.export, exports.is_current))
 
 NAMES = ("ground", "building", "car")
 ORIGIN = np.array([500_000.0, 4_900_000.0, 100.0])
@@ -43,10 +47,16 @@ def car_park():
     return np.column_stack([x, y, height + 0.04 * x]) + ORIGIN, label
 
 
-def labelled(path, xyz, label, names=NAMES, crs="EPSG:32631"):
+def true_objects(xyz, label, names=NAMES):
+    car = np.abs((xyz[:, None, :2] - ORIGIN[:2] - CARS) / (0.95, 2.2)).max(axis=2).argmin(axis=1)
+    return np.where(np.array(names)[label - 1] == "car", 10 + car, label).astype(np.uint32)
+
+
+def labelled(path, xyz, label, names=NAMES, crs="EPSG:32631", ids=None):
     raw = path.with_name(f".raw{path.suffix}")
     write_cloud(raw, xyz, crs=crs)
-    write_labelled(raw, path, Labels(label, np.where(label == 3, 0.75, 0.5).astype(np.float32), names))
+    score, ids = np.where(label == 3, 0.75, 0.5), true_objects(xyz, label, names) if ids is None else ids
+    write_labelled(raw, path, Labels(label, score, names, object=ids))
     return path
 
 
@@ -73,6 +83,10 @@ def test_touching_cars_are_counted_and_measured(park, tmp_path):
     assert column(rows, "area") == pytest.approx(1.9 * 4.4, rel=0.2)
     assert column(rows, "height") == pytest.approx(1.45, abs=0.2)
     assert column(rows, "points").sum() == (car_park()[1] == 3).sum()
+    assert column(rows, "length") == pytest.approx(4.4, abs=0.5) and column(rows, "width") == pytest.approx(
+        1.9, abs=0.5
+    )
+    assert set(column(rows, "heading")) == {0} and {row["ridge"] for row in rows} == {""}
     assert set(column(rows, "score")) == {0.75}
     assert len(objects([park], tmp_path, Exporting(only="car", split=False))) == 3
 
@@ -81,15 +95,55 @@ def test_a_house_and_the_ground_stay_whole(park, tmp_path):
     assert [row["class"] for row in objects([park], tmp_path, Exporting(only="building,ground"))] == list(NAMES[:2])
 
 
-def test_a_few_stray_points_do_not_part_a_surface(tmp_path):
+def test_a_house_has_square_corners_and_a_roof(tmp_path):
     xyz, label = car_park()
-    xyz[label == 1, 2] += 3 * (np.arange((label == 1).sum()) % 997 == 0)
-    assert len(objects([labelled(tmp_path / "spiky.laz", xyz, label)], tmp_path, Exporting(only="ground"))) == 1
+    turned = ((xyz - ORIGIN)[:, :2] @ (1, 1j)) * np.exp(0.4j)
+    xyz[:, :2] = np.column_stack([turned.real, turned.imag]) + ORIGIN[:2]
+    export([labelled(tmp_path / "a.laz", xyz, label)], tmp_path / "a.fgb", Exporting(only="building"))
+    about, _, (outline,), values = pyogrio.raw.read(tmp_path / "a.fgb")
+    sides = np.diff(shapely.get_coordinates(shapely.from_wkb(outline)) @ (1, 1j))
+    assert np.abs(np.angle(sides / np.roll(sides, 1), deg=True)) == pytest.approx([90] * 6, abs=0.01)
+    house = {name: value[0] for name, value in zip(about["fields"], values, strict=True)}
+    assert (house["ground"], house["eave"], house["ridge"]) == pytest.approx((100.5, 4.5, 7.2), abs=0.5)
+
+
+def test_a_cloud_that_someone_else_classified_gives_objects(tmp_path):
+    xyz, label = car_park()
+    write_cloud(path := tmp_path / "theirs.laz", xyz, classification=np.array([0, 2, 6, 64], np.uint8)[label])
+    assert {row["class"] for row in objects([path], tmp_path, Exporting())} == {"ground", "building", "code 64"}
+
+
+@pytest.mark.parametrize("ground", ["ground", "something"])
+def test_rasters_are_in_the_cloud_s_own_unit_with_the_terrain_under_everything(tmp_path, ground):
+    xyz, label = car_park()
+    path = labelled(tmp_path / "feet.laz", xyz / 0.3048, label, (ground, "houses", "oak tree"), "EPSG:2994")
+    for kind, house, plant in (
+        ("terrain", 100.6, 101.4),
+        ("surface", 107.6, 102.85),
+        ("canopy", 0, 1.45),
+        ("codes", 6, 4),
+    ):
+        export([path], tmp_path / "a.tif", Exporting(raster=kind, cell=0.25))
+        with rasterio.open(tmp_path / "a.tif") as raster:
+            found = np.ravel(list(raster.sample((ORIGIN[:2] + [(15, 22), (35, 30)]) / 0.3048)))
+            assert found * (1 if kind == "codes" else 0.3048) == pytest.approx([house, plant], abs=0.1)
+            assert raster.crs.to_epsg() == 2994 and raster.tags(ns="IMAGE_STRUCTURE")["LAYOUT"] == "COG"
+            assert kind == "codes" or (raster.units, raster.nodata) == (("foot",), -9999)
+
+
+def test_the_terrain_crosses_blocks_under_a_roof_wider_than_they_are(tmp_path):
+    from ou3d.gis.terrain import Terrain
+
+    xy = np.random.default_rng(0).uniform(-130, 130, (20_000, 2))
+    xyz, terrain = np.column_stack([xy, xy @ (0.3, -0.1)]), Terrain(tmp_path, 1, 64)
+    for part in np.array_split(xyz[np.abs(xy).max(axis=1) > 100], 3):
+        terrain.add(part)
+    assert np.abs(terrain.level(xy) - xyz[:, 2]).max() < 0.05
 
 
 def test_files_do_not_show_even_with_their_classes_in_another_order(park, tmp_path):
     xyz, label = read_cloud(park).xyz, read_labels(park).label
-    west = xyz[:, 0] < ORIGIN[0] + 13.8  # through a car and the house
+    west = xyz[:, 1] < ORIGIN[1] + 8 + 15 * (xyz[:, 0] > ORIGIN[0] + 18.7)  # through the row of cars and the house
     halves = [
         labelled(tmp_path / "west.laz", xyz[west], label[west]),
         labelled(tmp_path / "east.laz", xyz[~west], 4 - label[~west], NAMES[::-1]),
@@ -106,13 +160,13 @@ def test_blocks_do_not_show(park, tmp_path):
     found, rasters, inputs = [], [], Inputs([park], Exporting(), Reading())
     for block in (53, 4096):
         (folder := tmp_path / str(block)).mkdir()
-        mosaic = Mosaic(inputs, folder, block)
-        found.append(find_objects(mosaic, Exporting()))
+        mosaic = Mosaic(inputs, folder, objects_of, block)
+        found.append(find_objects(mosaic, inputs))
         write_raster(mosaic, inputs, folder / "classes.tif", "")
         with rasterio.open(folder / "classes.tif") as raster:
             rasters.append(raster.read(1))
     assert shapely.equals(found[0].outline, found[1].outline).all() and shapely.is_valid(found[0].outline).all()
-    assert np.array_equal(found[0].points, found[1].points) and np.array_equal(*rasters)
+    assert np.array_equal(*(each.measures["points"] for each in found)) and np.array_equal(*rasters)
 
 
 @pytest.mark.parametrize("crs", ["EPSG:4326", "EPSG:3857", "EPSG:4978", "+proj=utm +zone=31 +datum=WGS84 +units=ft"])
@@ -120,7 +174,10 @@ def test_areas_are_square_metres_and_places_agree_whatever_the_crs(crs, tmp_path
     xyz, label = car_park()
     moved = np.column_stack(Transformer.from_crs(32631, crs, always_xy=True).transform(*xyz.T))
     moved[:, 2] /= 0.3048 if "ft" in crs else 1
-    export([labelled(tmp_path / "moved.ply", moved, label, crs=crs)], tmp_path / "all.geojson")
+    export(
+        [labelled(tmp_path / "moved.ply", moved, label, crs=crs, ids=true_objects(xyz, label))],
+        tmp_path / "all.geojson",
+    )
     features = json.loads((tmp_path / "all.geojson").read_text())["features"]
     (house,) = [each for each in features if each["properties"]["class"] == "building"]
     assert house["properties"]["area"] == pytest.approx(16 * 6 + 10 * 6, rel=0.05)
@@ -162,7 +219,7 @@ def test_phrases_stay_text(tmp_path):
     names = ("=1+1", 'l\'été, "vert"\n</Item>', "'; DROP TABLE objects; --")
     path = labelled(tmp_path / "odd.laz", *car_park(), names)
     assert {row["class"] for row in objects([path], tmp_path, Exporting())} == {"'=1+1", *names[1:]}
-    for name in ("odd.gpkg", "odd.geojson"):
+    for name in ("odd.gpkg", "odd.geojson", "odd.shp", "odd.fgb"):
         export([path], tmp_path / name)
         assert set(pyogrio.raw.read(tmp_path / name, columns=["class"])[3][0]) == set(names)
     export([path], tmp_path / "odd.tif")
@@ -170,7 +227,7 @@ def test_phrases_stay_text(tmp_path):
         assert tuple(raster.tags(1).values()) == names
 
 
-@pytest.mark.parametrize("name", ["a.gpkg", "a.geojson", "a.csv", "a.tif", "a.laz"])
+@pytest.mark.parametrize("name", ["a.gpkg", "a.geojson", "a.shp", "a.fgb", "a.csv", "a.tif", "a.laz"])
 def test_an_empty_result_is_written_and_known_again(park, tmp_path, name):
     nothing = Exporting(min_score=0.9)
     export([park], tmp_path / name, nothing, recipe="one")
@@ -178,12 +235,13 @@ def test_an_empty_result_is_written_and_known_again(park, tmp_path, name):
     assert not is_current([park], tmp_path / name, Exporting(), Reading(), "two")
 
 
-def test_mistakes_are_refused(park, town_file, tmp_path, monkeypatch):
+def test_mistakes_are_refused(park, tmp_path, monkeypatch):
     other = labelled(tmp_path / "other.laz", *car_park(), crs="EPSG:32632")
     for paths, name, exporting, cause in (
-        ([town_file], "a.gpkg", Exporting(), "not labelled"),
+        ([tmp_path / ".raw.laz"], "a.gpkg", Exporting(), "not labelled"),
         ([park, other], "a.gpkg", Exporting(), "differ in CRS"),
-        ([park], "a.shp", Exporting(), "end the name"),
+        ([park], "a.kml", Exporting(), "end the name"),
+        ([park], "a.gpkg", Exporting(raster="terrain"), "makes a GeoTIFF"),
         ([park], "a.gpkg", Exporting(only="boat"), "choose among ground"),
     ):
         with pytest.raises(UserError, match=cause):
