@@ -73,7 +73,8 @@ KINDS = {  # what writes each kind of file, and its groups
 }
 LABELLED = (
     "A labelled cloud is the input with two more fields: `ou3d_label` (uint16: 0 for none, i for the i-th class) "
-    "and `ou3d_score` (float32, 0-1). The class names travel in a LAS record or in comments, percent-encoded, as "
+    "and `ou3d_score` (float32, 0-1). Options add `ou3d_object`, `ou3d_height` and `ou3d_code`. "
+    "The class names travel in a LAS record or in comments, percent-encoded, as "
     "ou3d_class_1=road and so on."
 )
 

@@ -2,20 +2,29 @@
 
 import numpy as np
 import shapely
+from shapely import affinity
 
-SIDE, SLANT = 1.0, 0.7  # m³ of squared distance along the outline: the price of a side, and of its not being square
+SIDE, SLANT = 1.5, 1.0  # m³ of squared distance along the outline: the price of a side, and of its not being square
 SMALLEST = 4.0  # m², of a courtyard or an outlying part
 CHORD = 3.0  # metres: long enough to see past the steps
 REACH = 2.0  # metres that a corner may lie from the outline
 LONGEST = 2000  # steps in one side
-LEAST_OVERLAP = 0.7  # with the stepped outline, or that is kept
+LEAST_OVERLAP = 0.7  # with the stepped outline, under which it is too ragged to have sides
+SHED = 25.0  # m²: a ragged outline that is smaller becomes a rectangle
 
 
 def squared(outline: shapely.MultiPolygon, step: float) -> shapely.MultiPolygon:
     parts = [_squared(part, step) for part in outline.geoms if part.area >= min(SMALLEST, outline.area / 4)]
     drawn = shapely.union_all(parts)
-    overlap = drawn.intersection(outline).area / drawn.union(outline).area
-    return shapely.multipolygons(shapely.get_parts(drawn)) if overlap >= LEAST_OVERLAP else outline
+    if drawn.intersection(outline).area < LEAST_OVERLAP * drawn.union(outline).area:
+        drawn = _rectangle(outline) if outline.area < SHED else outline.simplify(2 * step)
+    return shapely.multipolygons(shapely.get_parts(drawn))
+
+
+def _rectangle(shape: shapely.Geometry) -> shapely.Polygon:
+    """Of the same area."""
+    box = shapely.oriented_envelope(shape)
+    return affinity.scale(box, *[np.sqrt(shape.area / box.area)] * 2)
 
 
 def _squared(part: shapely.Polygon, step: float) -> shapely.Geometry:
@@ -25,7 +34,7 @@ def _squared(part: shapely.Polygon, step: float) -> shapely.Geometry:
     turn = np.exp(1j * _bearing(points[0] @ (1, 1j), max(round(CHORD / step), 1)))
     corners = [_corners(ring @ (1, 1j) / turn, step) * turn for ring in points]
     if len(corners[0]) < 4:
-        return shapely.oriented_envelope(part)
+        return _rectangle(part)
     shell, *holes = (np.column_stack([ring.real, ring.imag]) + origin for ring in corners if len(ring) >= 3)
     return shapely.make_valid(shapely.Polygon(shell, holes), method="structure", keep_collapsed=False).simplify(0.02)
 

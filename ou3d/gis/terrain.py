@@ -44,6 +44,7 @@ class Terrain:
             corner, side = np.array(block) * self.blocks.side, self.blocks.side
             ground = _means(self.blocks.read(block, MARGIN))
             props = _props(ground[:, :2] - corner, side)
+            props += np.sin((props + corner) @ [[1.7, 2.9], [3.1, 1.3]])  # an exact lattice has no one triangulation
             levels = np.append(ground[:, 2], self._coarser((props + corner) * self.side))
             surface = LinearNDInterpolator(np.vstack([ground[:, :2] - corner, props]), levels)
             np.save(path, surface(*np.indices((side + 2, side + 2)) - 0.5).astype(np.float32))

@@ -193,3 +193,8 @@ def test_thousands_of_paths_come_from_stdin(ou3d, write):
     paths = "\n".join(map(str, pair.labelled.parent.iterdir()))
     report = json.loads(ou3d("eval", "-", "--truth", pair.truth.parent, "--json", stdin=paths))
     assert report["classes"]["building"] == {"iou": 0, "accuracy": 0, "points": 2000}
+
+
+def test_what_is_not_scored_is_counted_by_code(write):
+    report = score(write([2, 5, 6, 1, 1, 64], [1, 2, 3, 1, 1, 1]))
+    assert (report["scored"], report["unscored"], report["coverage"]) == (50, {"1": 2, "64": 1}, 100)
