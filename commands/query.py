@@ -60,7 +60,8 @@ def run(
         from ou3d.openurban3d.labeller import Labeller
 
         labeller = Labeller(wording, querying, blending, computing, model, scene_kind(paths, preparing))
-    recoder, teacher = Recoder(labeller.scheme, recoding), teacher_for(teaching, labeller, paths, (), writing)
+    teacher = teacher_for(teaching, labeller, paths, (), writing)
+    Recoder(labeller.scheme, recoding)  # bad options fail once, not for each input
     question = (teacher or labeller).recipe
 
     def located(path: Path) -> SceneSource:
@@ -76,6 +77,7 @@ def run(
         recipe = digest(source.recipe("labels").fingerprint, question, recoding)
         used = [path, *filter(None, [prototypes, blending.network, teaching.examples])]
         label = partial(teacher.label, extract=extract) if teacher else labeller
+        recoder = Recoder(labeller.scheme, recoding, scene_kind([path], preparing) if recoding.objects else "auto")
         return labelled_job(source.cloud, recipe, recoder, lambda _: label(source), used, question)
 
     with teacher.learning_from(lambda path: [(located(path), extract)]) if teacher else nullcontext():

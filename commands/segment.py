@@ -1,5 +1,3 @@
-import sys
-from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import partial
@@ -31,9 +29,7 @@ from ou3d.settings.training import Blending
 from .jobs import Job, input_paths, inputs, output_folder, run_each
 
 if TYPE_CHECKING:
-    from ou3d.files.layouts import PointLabels
     from ou3d.pipeline.tiling.sites import Site
-    from ou3d.scenes import SceneSource
 
 
 def run(
@@ -104,7 +100,8 @@ def run(
     if shard and teacher and not teacher.is_saved:
         raise UserError("each shard would learn from other examples; learn once with --save-lesson, and give that file")
     segmenter = Segmenter(extractor, labeller, features, writing.overwrite, teacher, albums_for(photos, picking))
-    recoder, several = Recoder(labeller.scheme, recoding), len(paths) > 1 or any(Path(name).is_dir() for name in clouds)
+    recoder = Recoder(labeller.scheme, recoding, preparing.scene)
+    several = len(paths) > 1 or any(Path(name).is_dir() for name in clouds)
     output, wanted = writing.output or Path(), set(own)
     scratch = scratch or output_folder(output, several) or output.parent
     with ExitStack() as spills:
@@ -129,8 +126,7 @@ def run(
                 raise UserError("a tile's labels are not a cloud yet; leave out --preview, and draw the merged cloud")
             recipe = digest(chosen.recipe(source), recoding)
             used = [path, *filter(None, [blending.network, teaching.examples])]
-            label = partial(_label, chosen, source, labeller.scheme.names)
-            job = labelled_job(source.cloud, recipe, recoder, label, used, segmenter.question)
+            job = labelled_job(source.cloud, recipe, recoder, lambda _: chosen(source), used, segmenter.question)
             job = replace(job, check_extras=partial(chosen.check, source), extras=lambda _: chosen.kept(source))
             if not preview:
                 return job
@@ -184,22 +180,6 @@ def _share(paths: list[Path], shard: str | None) -> tuple[list[Path], list[Path]
         return tiles, tiles[part::parts]
     part, parts = parse_shard(shard) if shard else (0, 1)
     return paths, paths[len(paths) * part // parts : len(paths) * (part + 1) // parts]  # neighbours share tiles
-
-
-def _label(segment: Callable, source: "SceneSource", names: tuple[str, ...], _: Path) -> "PointLabels":
-    """Label a cloud, and print how many points each class has."""
-    import numpy as np
-
-    labels = segment(source)
-    if source.is_tile:  # its margin would be counted too
-        return labels
-    pieces = np.array_split(labels.label, len(labels.label) // 10_000_000 + 1)
-    counts = np.sum([np.bincount(piece, minlength=len(names) + 1) for piece in pieces], axis=0)
-    rows = [*zip(names, counts[1:], strict=True), *([("(none)", counts[0])] if counts[0] else [])]
-    width = max(len(name) for name, _ in rows)
-    for name, count in rows:
-        print(f"  {name:{width}} {count:13,} {count / counts.sum():7.1%}", file=sys.stderr)
-    return labels
 
 
 def _print_estimate(sites: list["Site"], preparing: Preparing, planning: Planning, tiling: Tiling) -> None:

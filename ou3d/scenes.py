@@ -61,21 +61,26 @@ def preparing_options(preparing: Preparing) -> dict[str, Any]:
     return options_of(preparing) | {"ortho": preparing.ortho and orthophoto_digest(Path(preparing.ortho))}
 
 
-def chosen_kind(points: Points, asked: str, name: Path | str) -> str:
+def chosen_kind(points: Points, asked: str, name: Path | str | None) -> str:
+    """It is said which, if the cloud has a `name`."""
     if asked != "auto":
         return asked
     kind = kind_of(points.xyz if points.usable.all() else points.xyz[points.usable])
-    log.info(f"{name} is taken as --scene {kind}")
+    if name:
+        log.info(f"{name} is taken as --scene {kind}")
     return kind
+
+
+def points_of_tile(tile: Tile) -> Points:
+    xyz = tile.millimetres / 1000 + tile.survey.origin
+    return Points(xyz, np.ones(len(xyz), bool), tile.rgb, tile.intensity, tile.echo if tile.echo.any() else None)
 
 
 def read_tile_scene(path: Path) -> Scene:
     from ou3d.geometry.prepare import prepare
 
     tile = Stage(path).read("tile", Tile)
-    xyz = tile.millimetres / 1000 + tile.survey.origin
-    points = Points(xyz, np.ones(len(xyz), bool), tile.rgb, tile.intensity, tile.echo if tile.echo.any() else None)
-    points = draped(points, tile.drape, tile.survey) if tile.drape else points
+    points = draped(points_of_tile(tile), tile.drape, tile.survey) if tile.drape else points_of_tile(tile)
     return replace(prepare(points, tile.survey, tile.core), drape=tile.drape)
 
 

@@ -2,9 +2,11 @@
 
 import numpy as np
 
+from ou3d.core.fingerprint import fingerprint
 from ou3d.core.vectors import normalised
 from ou3d.files.layouts import GRAINS, Features, Scene
 from ou3d.geometry.groups import group_mean
+from ou3d.settings.shapes import shipped_weights
 
 NARROW = 64  # random directions, which keep the angles between wide feature vectors
 
@@ -17,11 +19,12 @@ def aspects_of(scene: Scene, features: Features) -> Aspects:
     width = (features.table if features.head is None else features.head).shape[1]
     directions = np.random.RandomState(0).normal(size=(NARROW, width)).astype(np.float32)  # a stream that never changes
     aspects = {
-        "appearance": normalised(features.pooling(grain) @ features.weights @ features.row_products(directions)),
         "height": np.arcsinh(3 * zoom * scene.trait("height")),
         "top": np.arcsinh(zoom * scene.trait("top")),
         "slope": scene.trait("slope") / 45,
     }
+    if not scene.shows_only_shape or features.photographed is not None:
+        aspects["appearance"] = normalised(features.pooling(grain) @ features.weights @ features.row_products(directions))
     if scene.shapes:
         aspects["shape"] = np.stack(list(scene.shapes.values()), axis=1) / np.float32(255)
     if not scene.painted:
@@ -34,3 +37,8 @@ def aspects_of(scene: Scene, features: Features) -> Aspects:
     if scene.votes is not None:
         aspects["radius"] = group_mean(grain, scene.votes[:, 2]) / 40
     return {name: np.nan_to_num(values).reshape(len(values), -1) for name, values in aspects.items()}
+
+
+def aspects_version(scene_kind: str) -> str:
+    """What shapes mean changes with the network."""
+    return fingerprint(shipped_weights(scene_kind))

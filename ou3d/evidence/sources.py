@@ -32,6 +32,7 @@ class Clues:
         self.traits = {name: _scaled(name, scene.trait(name)) for name in TRAITS if name in scene.traits}
         names, roots = scene.survey.profile.shapes, scene.shapes or {}
         self.shapes = (np.stack([roots[name] for name in names]) / np.float32(255)) ** 2
+        self.has_looks = not scene.shows_only_shape or features.photographed is not None
         self.visible = 1 - self.shapes[np.isin(names, UNSEEN)].sum(0).clip(max=1)
 
 
@@ -62,6 +63,8 @@ def shares_of(concept: Concept, names: tuple[str, ...]) -> np.ndarray:
 
 def appearance(clues: Clues, senses: Sequence[Sense], weights: Weights) -> np.ndarray:
     """How much each part looks like each sense."""
+    if not clues.has_looks:
+        return np.zeros((len(senses), 1), np.float32)
     products = clues.features.row_products(np.stack([sense.vector for sense in senses]))
     own = cosines = clues.to_parts @ (clues.features.weights @ products)
     # A patch's feature is tinged by what is around it. Look-alikes elsewhere have other surroundings,

@@ -14,9 +14,9 @@ from ou3d.geometry.neighbourhoods import Neighbourhoods, find_neighbourhoods
 from ou3d.geometry.terrain import height_above_terrain
 from ou3d.geometry.voxels import Voxels
 from ou3d.networks.grid import voxel_means, voxelize
-from ou3d.networks.shape import HIDDEN, ShapeNetwork, shipped_weights
+from ou3d.networks.shape import HIDDEN, ShapeNetwork
 from ou3d.settings.profiles import PROFILES
-from ou3d.settings.shapes import SPRAWLING
+from ou3d.settings.shapes import SPRAWLING, shipped_weights
 
 BLOCK, MARGIN = 512, 32  # in the network's voxels
 ROWS = 16_384  # through the heads at once

@@ -17,6 +17,7 @@ from ou3d.gis.joining import whole_of_object
 from ou3d.gis.mosaic import WIDEST_GAP, Mosaic, Window
 
 CHIMNEY = 0.8  # metres: what is narrower than this, and stands out of a roof by as much, is not its ridge
+SPECK = 1.5  # m²
 EAVE = 25  # the percentile of a roof's rim, the rest of which may climb its gables
 
 
@@ -86,7 +87,7 @@ def _add(whole: _Whole, window: Window, rows: np.ndarray, ground: np.ndarray, ro
         whole.rim.append(top[inside & inner & ~ndimage.binary_erosion(inner)])
 
 
-def _measured(wholes: list[_Whole], grid: Grid, buildings: np.ndarray, min_area: float) -> Objects:
+def _measured(wholes: list[_Whole], grid: Grid, buildings: np.ndarray, min_area: float | None) -> Objects:
     """Those large enough, by class and then from the largest down."""
     plan = np.array([_outline(whole, grid.cell, buildings[whole.label]) for whole in wholes], object)
     outline = shapely.orient_polygons(shapely.transform(plan, lambda metres: metres / grid.cell * grid.step))
@@ -97,9 +98,15 @@ def _measured(wholes: list[_Whole], grid: Grid, buildings: np.ndarray, min_area:
     rows = [(w.height, w.points, w.score / w.points, *_box(p), *_levels(w)) for w, p in zip(wholes, plan, strict=True)]
     columns = area, *np.reshape(rows, (-1, len(MEASURES) - 1)).T
     order = np.lexsort([*position.T, -area.round(3), label])
-    order = order[area[order] >= min_area]
+    order = order[(area >= (_least_areas(area, label) if min_area is None else min_area))[order]]
     measures = {name: values[order].round(MEASURES[name]) for name, values in zip(MEASURES, columns, strict=True)}
     return Objects(outline[order], label[order], position[order], measures | {"points": measures["points"].astype(int)})
+
+
+def _least_areas(area: np.ndarray, label: np.ndarray) -> np.ndarray:
+    """Specks are left out, unless a class is mostly made of such small things."""
+    small = np.bincount(label, area * (area < 2 * SPECK)) > np.bincount(label, area) / 2
+    return np.where(small[label], 0, SPECK)
 
 
 def _outline(whole: _Whole, cell: float, building: bool) -> shapely.MultiPolygon:

@@ -34,7 +34,13 @@ class Meaning:
     concept: Concept
     word: str  # the concept's word or kind that is closest to the phrase
     similarity: float
-    narrower: bool  # the phrase is only some of the concept: a church among buildings, a red car among cars
+    narrower: bool  # the phrase is only some of the concept: a church among buildings, a racing car among cars
+    literal: bool  # the phrase is that very word
+
+    @property
+    def listed(self) -> bool:
+        """Whether the phrase means the same as the word, and not merely something like it."""
+        return self.similarity >= SAME
 
     @property
     def trust(self) -> float:
@@ -78,7 +84,8 @@ class Knowledge:
         concept, word = self.entries[similarity.argmax()]
         endings = tuple(f" {word}" for word in concept.words)
         qualified = similarity.max() < SAME and plain_name(phrase).removesuffix("s").endswith(endings)
-        return Meaning(concept, word, float(similarity.max()), qualified or word in concept.kinds)
+        literal = plain_name(phrase).removesuffix("s") == word.removesuffix("s")
+        return Meaning(concept, word, float(similarity.max()), qualified or word in concept.kinds, literal)
 
     def lineage(self, concept: Concept) -> list[Concept]:
         """The concept, the likeliest one that it is within, and so on up."""

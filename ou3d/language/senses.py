@@ -10,8 +10,8 @@ import numpy as np
 
 from ou3d.encoders.phrases import Phrases
 from ou3d.language.knowledge import RELATED, Concept, Knowledge, Meaning
-from ou3d.language.scheme import Scheme
 from ou3d.language.qualifiers import qualified
+from ou3d.language.scheme import Scheme
 from ou3d.settings.traits import Expectations
 
 

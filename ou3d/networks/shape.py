@@ -68,7 +68,3 @@ class ShapeNetwork(nn.Module):
             step = state[f"{name}.step"] = state[name].abs().amax((0, 1)) / 127
             state[name] = (state[name] / step).round().to(torch.int8)
         path.write_bytes(save(state))
-
-
-def shipped_weights(scene_kind: str) -> Path:
-    return Path(__file__).with_name(f"{scene_kind}.safetensors")

@@ -12,6 +12,7 @@ from ou3d.files.provenance import digest
 from ou3d.files.stage import Stage
 from ou3d.language.ask import asked_scheme
 from ou3d.language.scheme import Scheme
+from ou3d.objects.judge import Judge
 from ou3d.scenes import SceneSource, read_features
 from ou3d.settings import Computing, Querying, Wording
 from ou3d.settings.training import Blending
@@ -43,8 +44,15 @@ class Labeller:
     def question(self, space: Space, scene_kind: str) -> Question:
         if (space, scene_kind) not in self.questions:
             phrases = self.phrases or Phrases(space, self.computing.device, self.model)
-            self.questions[space, scene_kind] = Question(self.scheme, phrases, scene_kind, self.querying)
+            self.questions[space, scene_kind] = Judge(self.scheme, phrases, scene_kind, self.querying)
         return self.questions[space, scene_kind]
+
+    def without_looking(self, scene: Scene, space: Space) -> Features | None:
+        """What will do for the scene's features, if renders of it could not change the answer."""
+        question = self.question(space, scene.survey.kind)
+        if scene.shows_only_shape and question.priors and not self.hybrid:
+            return Features.blank(scene, space, len(question.senses[0].vector))
+        return None
 
     def check(self, source: SceneSource) -> None:
         Stage(source.path, "features")

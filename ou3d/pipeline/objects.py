@@ -1,25 +1,50 @@
-"""The objects of a whole file."""
+"""The objects of a labelled file. `--objects` and `export` both ask here, and so agree."""
 
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
-from scipy.spatial import KDTree
 
-from ou3d.files.clouds import read_cloud, to_metres
-from ou3d.geometry.groups import connected_groups, group_cells
-from ou3d.geometry.points import Points
+from ou3d.files.layouts.tiles import Tile
+from ou3d.geometry.groups import group_cells
+from ou3d.geometry.voxels import voxelise
+from ou3d.objects.columns import Columns
+from ou3d.objects.separate import separate
+from ou3d.pipeline.tiling.census import take_census
+from ou3d.pipeline.tiling.cut import tiles_of
+from ou3d.pipeline.tiling.sites import Site
+from ou3d.scenes import points_of_tile
 from ou3d.settings import Reading
 
-CUBE = 0.6  # metres
+
+def objects_of(path: Path, reading: Reading, label: np.ndarray, scene_kind: str = "auto") -> np.ndarray:
+    """Uint32 for each point: its object, from 1. A tile at a time is recognised, and then all are separated at once."""
+    objects, found, count = np.zeros(len(label), np.uint32), [], 0
+    if not label.any():
+        return objects
+    site = Site((path,), reading)
+    census = take_census(site, scene_kind, quiet=True)
+    with TemporaryDirectory(prefix="ou3d-") as scratch:
+        for tile in tiles_of(site, census.survey, census.tile_size(None), 0, {0}, Path(scratch, "spill")):
+            index = tile.origins.index
+            if len(own := np.flatnonzero((index >= 0) & (label[index] > 0))):
+                columns, column = _columns(tile, own, label[index[own]])
+                objects[index[own]], count = count + 1 + column, count + len(columns.keys)
+                found.append(columns)
+    if not found:
+        return objects
+    whole, column = Columns.pooled(np.vstack([each.keys for each in found]), np.vstack([each.sums for each in found]))
+    return np.pad(separate(whole)[column], (1, 0))[objects]
 
 
-def objects_of(path: Path, reading: Reading, label: np.ndarray, names: tuple[str, ...]) -> np.ndarray:
-    """Uint32 [points], 0 for none: points of one label are one object if the cubes that they are in touch."""
-    cloud, found = read_cloud(path, reading), np.zeros(len(label), np.uint32)
-    points = Points.of(cloud, to_metres(cloud, reading))
-    if (kept := points.usable & (label > 0)).any():
-        cubes = np.column_stack([np.floor(points.xyz[kept] / CUBE), 2.0 * label[kept]]).astype(np.int64)
-        cube = group_cells(cubes)
-        pairs = KDTree(cubes[np.unique(cube, return_index=True)[1]]).query_pairs(1, np.inf, output_type="ndarray")
-        found[kept] = connected_groups(cube.max() + 1, *pairs.T)[cube] + 1
-    return found
+def _columns(tile: Tile, own: np.ndarray, label: np.ndarray) -> tuple[Columns, np.ndarray]:
+    """Those of the tile's points at `own`, and the column of each."""
+    from ou3d.geometry.recognise import recognise
+
+    voxels, voxel_of_point = voxelise(points_of_tile(tile), tile.survey)
+    votes = recognise(voxels.zoomed(tile.survey.profile.zoom), tile.survey.kind).votes
+    pair = group_cells(np.column_stack([voxel_of_point[own], label]))  # an edit may have divided a voxel
+    point = np.unique(pair, return_index=True)[1]
+    voxel = voxel_of_point[own[point]]
+    columns, column = Columns.of(tile.survey, voxels.xyz[voxel], label[point], votes[voxel])
+    return columns, column[pair]

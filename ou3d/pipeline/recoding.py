@@ -16,11 +16,11 @@ MARKS = (8, 12)  # model key points and overlap
 
 
 class Recoder:
-    """Checks --set-classification and --keep at once, and applies them and --height later."""
+    """Checks --set-classification and --keep at once, and applies them, --height and --objects later."""
 
-    def __init__(self, scheme: Scheme, recoding: Recoding) -> None:
+    def __init__(self, scheme: Scheme, recoding: Recoding, scene_kind: str = "auto") -> None:
         self.scheme, self.enabled = scheme, recoding.set_classification
-        self.with_height = recoding.height
+        self.with_height, self.with_objects, self.scene_kind = recoding.height, recoding.objects, scene_kind
         if recoding.keep is not None and not re.fullmatch(r"\s*\d{1,5}([\s,;]+\d{1,5})*[\s,;]*", recoding.keep):
             raise UserError(f"--keep {recoding.keep!r} is not a list of codes; give numbers, as in --keep 2,7")
         self.keep = [int(code) for code in re.findall(r"\d+", recoding.keep or "")]
@@ -36,13 +36,20 @@ class Recoder:
         return [code for each in classes for code in (each.code or 0, *(code for _, code in each.code_below))]
 
     def __call__(self, points: PointLabels, cloud: Path, reading: Reading, recipe: str) -> Labels:
-        labels = Labels(points.label, points.score, self.scheme.names, recipe=recipe, object=points.object)
+        labels = Labels(points.label, points.score, self.scheme.names, recipe=recipe)
         if self.with_height:
             from ou3d.pipeline.heights import own_heights
 
             labels.height = own_heights(cloud, reading, points.height)
-        if not self.enabled:
-            return labels
+        if self.enabled:
+            labels = self._coded(labels, points, cloud, reading)
+        if self.with_objects:
+            from ou3d.pipeline.objects import objects_of
+
+            labels.object = objects_of(cloud, reading, labels.label, self.scene_kind)
+        return labels
+
+    def _coded(self, labels: Labels, points: PointLabels, cloud: Path, reading: Reading) -> Labels:
         height = points.height if labels.height is None else labels.height
         labels.codes = np.array([0, *(each.code for each in self.scheme.classes)], np.uint8)[points.label]
         for label, each in enumerate(self.scheme.classes, 1):
@@ -55,8 +62,4 @@ class Recoder:
             kept = np.isin(old := read_classification(cloud, reading), self.keep)
             labels.recode &= ~kept
             labels = following(labels, old, kept, labels.class_codes)
-            if labels.object is not None and not np.array_equal(labels.label, points.label):
-                from ou3d.pipeline.objects import objects_of
-
-                labels.object = objects_of(cloud, reading, labels.label, labels.names)
         return labels

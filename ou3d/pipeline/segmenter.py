@@ -1,6 +1,5 @@
 """Clouds in, labels out: the whole chain, for one scene at a time, with the models loaded once."""
 
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -58,10 +57,10 @@ class Segmenter:
             except DamagedFile as error:
                 if not self.overwrite:
                     raise UserError(f"{error} with --overwrite") from error
-        loading = ThreadPoolExecutor(1).submit(lambda: self.extractor.masker)  # preparing leaves a core free
         scene = source.load()
-        loading.result()
-        self.labeller.question(Space.of(self.extractor.masking.model), scene.survey.kind)  # bad words fail now
+        blank = self.labeller.without_looking(scene, Space.of(self.extractor.masking.model))  # bad words fail now
+        if blank and not (self.features or self.albums):
+            return scene, blank
         features = self.extractor(scene, self.albums and self.albums.of(source))
         for kept in self.kept(source):
             kept.parent.mkdir(parents=True, exist_ok=True)

@@ -136,6 +136,7 @@ class Querying:
 class Recoding:
     set_classification: bool = setting(False, "Also write the scheme's codes into the classification field.")
     keep: str | None = setting(None, "Existing classification codes to leave alone and label by, such as 2,7.")
+    objects: bool = setting(False, "Also write ou3d_object: a number for each car, house or crown; 0 for none.")
     height: bool = setting(False, "Also write ou3d_height: each point's height above the ground, in metres.")
 
 

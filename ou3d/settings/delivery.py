@@ -49,7 +49,12 @@ class Exporting:
         min=0.01,
         max=50,
     )
-    min_area: float = setting(1.5, "Leave out objects that cover fewer m².", min=0)
+    min_area: float | None = setting(
+        None, "Leave out objects that cover fewer m² (default 1.5; 0 for a class of small things, such as poles).", min=0
+    )
+    scene: Literal["auto", "aerial", "street", "indoor"] = setting(
+        "auto", "The kind of scene, for finding the objects of a cloud that was labelled without --objects."
+    )
     split: bool = setting(True, "Keep touching objects of one class apart, such as cars or crowns.")
     scheme: str | None = setting(
         None, "A TOML or built-in scheme: its colours, and its codes for --raster codes or a classified cloud."

@@ -1,4 +1,6 @@
-"""What each shape network tells apart."""
+"""What each shape network tells apart, and where its weights are."""
+
+from pathlib import Path
 
 AERIAL = (
     "ground", "water", "vegetation", "building", "bridge", "vehicle", "fence", "pole", "pylon", "wire", "clutter",
@@ -27,3 +29,7 @@ SPRAWLING = (*TERRAIN, "building", "bridge", "fence", "wire", "ceiling", "wall",
 
 def known_as(shape: str, shapes: tuple[str, ...]) -> tuple[str, float]:
     return (shape, 1) if shape in shapes else COARSER.get(shape, ("clutter", 1))
+
+
+def shipped_weights(scene_kind: str) -> Path:
+    return Path(__file__).parents[1] / "networks" / f"{scene_kind}.safetensors"

@@ -13,7 +13,7 @@ from ou3d.core.vectors import normalised
 from ou3d.encoders.phrases import Phrases
 from ou3d.evidence.examples import Pupil
 from ou3d.evidence.marking import Places
-from ou3d.evidence.question import FIND_THRESHOLD, Answer, Question
+from ou3d.evidence.question import FIND_THRESHOLD, Answer
 from ou3d.files.clouds import Labels, labelled_suffix, write_labelled
 from ou3d.files.layouts import Features, Scene
 from ou3d.files.marks import write_spots
@@ -21,6 +21,7 @@ from ou3d.files.stage import Stage, is_stage
 from ou3d.geometry.coordinates import Coordinates, survey_coordinates
 from ou3d.language.knowledge import read_concepts
 from ou3d.language.scheme import Scheme
+from ou3d.objects.judge import Judge
 from ou3d.pictures import palette
 from ou3d.settings import Querying
 from ou3d.viewer.notebook import Example
@@ -89,7 +90,7 @@ class Search:
     def ask(self, scheme: Scheme, places: Places | None = None) -> Result:
         if places and not self.querying.with_priors:
             raise UserError("this viewer judges by appearance alone; start it with priors to give it examples")
-        question = Question(scheme, self.phrases, self.scene.survey.kind, self.querying)
+        question = Judge(scheme, self.phrases, self.scene.survey.kind, self.querying)
         taught = partial(self.pupil.taught, places=places) if places else None
         answer = question(self.scene, self.features, taught=taught)
         self.vocabulary = list(dict.fromkeys([*self.vocabulary, *(each.prompts[0] for each in scheme.classes)]))

@@ -62,6 +62,11 @@ class Scene:
     votes: np.ndarray | None = None
     drape: Drape | None = None  # with --ortho; a features file does without it
 
+    @property
+    def shows_only_shape(self) -> bool:
+        """Painted views of the outdoors tell nothing that the shape network has not."""
+        return self.painted and self.survey.profile.outdoors
+
     def trait(self, name: str) -> np.ndarray:
         return self.traits[name].astype(np.float32)
 
@@ -128,6 +133,12 @@ class Features:
     sample: np.ndarray  # bool [voxels]: the balanced sample to train on
     photographed: np.ndarray | None = None  # bool [voxels], if any view was a photo: one has a part in the feature
 
+    @classmethod
+    def blank(cls, scene: Scene, space: Space, width: int) -> "Features":
+        """For a question that does not look at them."""
+        unseen, one = np.zeros(len(scene.xyz), bool), csr_array(np.ones((1, 1), np.float32))
+        return cls(space, unseen.astype(np.int32), one, np.zeros((1, width), np.float16), None, unseen, unseen)
+
     def vectors(self, units: np.ndarray) -> np.ndarray:
         """The features of a few units, written out: float32 [units, width of the space]."""
         weights = self.weights[units]
@@ -155,4 +166,3 @@ class PointLabels:
     label: np.ndarray  # uint16 [points]: 0 for none, i for the i-th class
     score: np.ndarray  # float32 [points], 0-1
     height: np.ndarray  # float16 [points], above the ground; some classification codes depend on it
-    object: np.ndarray | None = None  # uint32 [points]: 0 for none; unique within one file

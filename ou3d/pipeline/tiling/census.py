@@ -50,7 +50,7 @@ def margin(side: float) -> float:
     return min(MARGIN, side / 2)
 
 
-def take_census(site: Site, scene_kind: str) -> Census:
+def take_census(site: Site, scene_kind: str, quiet: bool = False) -> Census:
     counts, lowest, sample = np.zeros(len(site.files), np.int64), np.empty((0, 3)), _Sample()
     keys, population = np.empty((2, 0), np.int64)
     left_out: list[Counter[str]] = [Counter() for _ in site.files]
@@ -65,10 +65,10 @@ def take_census(site: Site, scene_kind: str) -> Census:
             population = np.bincount(cell, np.append(population, number))
     if not len(keys):
         raise unusable.nothing_usable(site.files[0], left_out[0])
-    for path, reasons in zip(site.files, left_out, strict=True):
+    for path, reasons in () if quiet else zip(site.files, left_out, strict=True):
         unusable.report(path, reasons)
     origin, sampled = origin_of(lowest), sample.points()
-    survey = measure_survey(sampled, chosen_kind(sampled, scene_kind, site.files[0]), origin)
+    survey = measure_survey(sampled, chosen_kind(sampled, scene_kind, None if quiet else site.files[0]), origin)
     centres = (np.stack([keys >> 32, keys & 0xFFFFFFFF], axis=1) - 2**30 + 0.5) * CELL - origin[:2]
     return Census(survey, counts, centres, population)
 

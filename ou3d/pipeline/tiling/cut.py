@@ -55,7 +55,7 @@ def cut(
         draper = Draper(Path(ortho), site.coordinates, census.survey) if ortho else None
         if draper and not draper.reaches(census.cells):
             raise draper.missed(site.files[0])
-        for tile in _tiles(site, census.survey, side, len(counts), needed, folder / ".spill"):
+        for tile in tiles_of(site, census.survey, side, len(counts), needed, folder / ".spill"):
             if draper:
                 tile = replace(tile, drape=draper(tile.millimetres[:, :2] / 1000))
             path = tile_path(folder, len(fingerprints))
@@ -82,7 +82,7 @@ def is_cut(manifest: Path, recipe: Recipe) -> bool:
     return all(tile.is_file() and fingerprint(tile) == known for tile, known in tiles)
 
 
-def _tiles(site: Site, survey: Survey, side: float | None, first: int, needed: set[int], spill: Path) -> Iterator[Tile]:
+def tiles_of(site: Site, survey: Survey, side: float | None, first: int, needed: set[int], spill: Path) -> Iterator[Tile]:
     """Deal the points into one raw file per tile, and then read each back."""
     shutil.rmtree(spill, ignore_errors=True)
     spill.mkdir()
