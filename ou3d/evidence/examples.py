@@ -9,10 +9,10 @@ from ou3d.evidence.aspects import Aspects, aspects_of, aspects_version
 from ou3d.evidence.learner import corrected
 from ou3d.evidence.marking import Marked, Marker, Places
 from ou3d.files.layouts import GRAINS, Features, Scene
-from ou3d.files.layouts.lessons import Samples
-from ou3d.geometry.groups import group_members
+from ou3d.files.layouts.lessons import UNMARKED, Samples
+from ou3d.geometry.groups import group_mean, group_members
 
-PER_AREA, PER_CLASS = 8, 100  # the most samples; more would teach little and cost time
+PER_AREA, PER_CLASS, OTHERS = 8, 100, 2000  # the most samples; more would teach little and cost time
 
 
 class Pupil:
@@ -38,16 +38,19 @@ class Pupil:
         xy = self.scene.xyz[marked.voxel, :2]
         own = np.flatnonzero(((xy >= (west, south)) & (xy < (east, north))).all(axis=1))
         chosen = own[_some(marked.mark[own], PER_AREA)]
-        voxel = marked.voxel[chosen]
+        others = np.random.default_rng(0).choice(self.scene.voxel_of_point, OTHERS)
+        voxel = np.append(marked.voxel[chosen], others[others >= 0])
+        label = np.pad(marked.label[chosen], (0, len(voxel) - len(chosen)), constant_values=UNMARKED)
         grain, place = self.scene.superpoints[GRAINS][voxel], self.scene.xyz[voxel] + self.marker.origin
         aspects = {name: values[grain] for name, values in self.aspects.items()}
-        return joined([Samples(marked.label[chosen], place, log_odds[grain], aspects)])
+        return joined([Samples(label, place, log_odds[grain], aspects)])
 
     def recognises(self, samples: Samples) -> bool:
         """Whether the marks of a lesson may be meant for this scene, and not for another with like coordinates."""
-        local, xyz = samples.place - self.marker.origin, self.scene.xyz
+        place = samples.place[samples.label != UNMARKED]
+        local, xyz = place - self.marker.origin, self.scene.xyz
         within = ((local[:, :2] >= xyz[:, :2].min(axis=0)) & (local[:, :2] <= xyz[:, :2].max(axis=0))).all(axis=1)
-        return not within.any() or (self.marker.voxels_at(samples.place[within], reach=1) >= 0).mean() > 0.8
+        return not within.any() or (self.marker.voxels_at(place[within], reach=1) >= 0).mean() > 0.8
 
     def taught(self, log_odds: np.ndarray, places: Places, samples: Samples | None = None) -> tuple[np.ndarray, Marked]:
         """Log-odds [grains, 1 + classes] put right, and the voxels whose class is given.
@@ -56,13 +59,17 @@ class Pupil:
         """
         marked = self.marked(places, log_odds)
         samples = samples or self.study(marked, log_odds)
-        return corrected(log_odds, self.aspects, samples) if len(samples.label) else log_odds, marked
+        if not samples.marked:
+            return log_odds, marked
+        place = group_mean(self.scene.superpoints[GRAINS], self.scene.xyz) + self.marker.origin if places else None
+        return corrected(log_odds, self.aspects, place, samples, self.scene.survey.profile.zoom), marked
 
 
 def joined(several: Sequence[Samples]) -> Samples:
     """With the aspects that all have, and no more of a class than is needed."""
     label = np.concatenate([each.label for each in several])
-    kept = _some(label, PER_CLASS)
+    marked = label != UNMARKED
+    kept = np.append(np.flatnonzero(marked)[_some(label[marked], PER_CLASS)], np.flatnonzero(~marked)[_some(0 * label[~marked], OTHERS)])
     names = [name for name in several[0].aspects if all(name in each.aspects for each in several)]
     return Samples(
         label[kept],

@@ -146,7 +146,7 @@ class Teacher:
         return pupil.study(marked, log_odds)
 
     def _conclude(self, samples: list[Samples], pupil: Pupil | None) -> Lesson:
-        if not pupil or not any(len(each.label) for each in samples):
+        if not pupil or not any(each.marked for each in samples):
             raise UserError(
                 f"none of the examples in {self.name} lies on the cloud; check their coordinates and the cloud's "
                 "--crs, or give a lesson that --save-lesson wrote where they do lie"
@@ -158,7 +158,7 @@ class Teacher:
         if self._save_to:
             with create_stage(self._save_to, self._saving) as writer:
                 writer.write("lesson", lesson)
-                writer.summary |= {"classes": scheme.names, "samples": len(lesson.samples.label)}
+                writer.summary |= {"classes": scheme.names, "samples": lesson.samples.marked}
         return lesson
 
     def _read_lesson(self, path: Path) -> Lesson:

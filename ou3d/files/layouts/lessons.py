@@ -6,6 +6,8 @@ import numpy as np
 
 from ou3d.core.hub import Space
 
+UNMARKED = -1  # the label of grains that only show what else there is
+
 
 @dataclass(frozen=True)
 class Marks:
@@ -21,12 +23,16 @@ class Marks:
 
 @dataclass(frozen=True)
 class Samples:
-    """Marked grains: what each is, what the words made of it, and what it is like."""
+    """Marked grains, and some others: what each is, what the words made of it, and what it is like."""
 
-    label: np.ndarray  # int32 [samples]: 0 for none of the classes, i for the i-th
+    label: np.ndarray  # int32 [samples]: 0 for none of the classes, i for the i-th; or UNMARKED
     place: np.ndarray  # float64 [samples, 3], in the cloud's frame as metres
     log_odds: np.ndarray  # float32 [samples, 1 + classes], without examples
     aspects: dict[str, np.ndarray]  # float32 [samples, width] each: shape, appearance, colour and so on
+
+    @property
+    def marked(self) -> int:
+        return int((self.label != UNMARKED).sum())
 
 
 @dataclass(frozen=True)
