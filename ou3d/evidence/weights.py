@@ -32,4 +32,4 @@ def weights_for(scene: Scene, features: Features) -> Weights:
     if not scene.survey.profile.outdoors:
         return Weights(renders=80.0) if scene.painted else Weights()
     fitted = tomllib.loads(FITTED.read_text())
-    return Weights(special=6.0, **fitted["no_colour"]) if scene.painted else Weights(**fitted["colour"])
+    return Weights(special=6.0, renders=0.0, **fitted["no_colour"]) if scene.painted else Weights(**fitted["colour"])

@@ -20,7 +20,6 @@ from ou3d.language.senses import Sense
 from ou3d.openurban3d.query import similarities
 from ou3d.settings import Querying
 from ou3d.settings.profiles import PROFILES
-from ou3d.settings.traits import SHAPES
 
 
 @pytest.fixture(scope="module")
@@ -104,16 +103,16 @@ def test_concepts_refer_only_to_one_another(kind):
     assert {name for concept in concepts for name in concept.within} <= {concept.name for concept in concepts}
 
 
-def test_every_outdoor_concept_has_shapes_and_every_shape_a_concept():
-    concepts = read_concepts("aerial")
-    assert all(concept.shapes for concept in concepts)
-    assert {name for concept in concepts for name in concept.shapes} == set(SHAPES)
+@pytest.mark.parametrize("kinds", [("aerial", "street"), ("indoor",)])
+def test_every_shape_has_a_concept_and_concepts_name_no_others(kinds):
+    named = {name for concept in read_concepts(kinds[0]) for name in concept.shapes}
+    assert named == {name for kind in kinds for name in PROFILES[kind].shapes}
 
 
 def test_a_scene_that_recorded_no_shapes_still_answers(stored):
     scene, features, phrases = stored
     question = Question(typed_scheme("ground,tree,building,car"), phrases, "aerial", Querying())
-    released = replace(scene, shapes=None, intensity=None, echo=None)
+    released = replace(scene, shapes=None, intensity=None, echo=None, votes=None)
     assert (question(released, features).label == question(scene, features).label).mean() > 0.999
 
 
@@ -134,20 +133,18 @@ def test_other_weights_can_be_passed_in(stored):
     assert blind.score == pytest.approx(0.25)
 
 
-def test_paint_is_distrusted_only_where_no_photo_sees(stored):
+def test_paint_counts_only_where_a_photo_sees(stored):
     scene, features, phrases = stored
     senses, part = [Sense(1, phrases(["tree"])[0])], scene.superpoints[1]
 
     def looks(painted, photographed):
         cloud = replace(scene, painted=painted), replace(features, photographed=photographed)
-        return appearance(Clues(*cloud), senses, weights_for(*cloud))[0, scene.superpoints[0]]
+        return appearance(Clues(*cloud), senses, weights_for(*cloud))
 
-    coloured, painted, mixed = looks(False, None), looks(True, None), looks(True, part % 2 == 0)
-    colour, no_colour = (weights_for(replace(scene, painted=painted), features) for painted in (False, True))
-    assert no_colour.renders < no_colour.photos
-    assert painted == pytest.approx(coloured * no_colour.renders / colour.renders, rel=1e-5)
-    photographed = coloured * no_colour.photos / colour.renders
-    assert mixed == pytest.approx(np.where(part % 2 == 0, photographed, painted), rel=1e-5)
+    assert not looks(True, None).any()
+    coloured, mixed = (each[0, scene.superpoints[0]] for each in (looks(False, None), looks(True, part % 2 == 0)))
+    weights = weights_for(scene, features)
+    assert mixed == pytest.approx(np.where(part % 2 == 0, coloured * weights.photos / weights.renders, 0), rel=1e-5)
 
 
 def test_a_sense_knows_its_concept(stored):

@@ -7,8 +7,10 @@ from ou3d.geometry.points import Points
 from ou3d.geometry.recognise import recognise
 from ou3d.geometry.survey import measure_survey
 from ou3d.geometry.voxels import voxelise
-from ou3d.settings.traits import SHAPES, TERRAIN
+from ou3d.settings.profiles import AERIAL
 from ou3d.town import GROUND, HOUSE, ROAD, TREE
+
+SHAPES, TERRAIN = AERIAL.shapes, AERIAL.terrain
 
 
 def survey(surface, size=120, seed=0):
@@ -21,7 +23,7 @@ def recognised(xyz):
     """Each point's likeliest shape, and its height."""
     points = Points(xyz, np.ones(len(xyz), bool))
     voxels, voxel_of_point = voxelise(points, measure_survey(points, "aerial"))
-    chance, height = recognise(voxels)
+    chance, height, *_ = recognise(voxels, "aerial")
     return chance.argmax(1)[voxel_of_point], height[voxel_of_point]
 
 

@@ -8,7 +8,7 @@ from ou3d.geometry.neighbourhoods import fit_planes, nearest_neighbours
 from ou3d.geometry.points import Points
 from ou3d.geometry.survey import measure_survey
 from ou3d.geometry.voxels import voxelise
-from ou3d.settings.traits import SHAPES, TRAITS
+from ou3d.settings.traits import TRAITS
 
 
 def per_point(scene, per_grain):
@@ -62,7 +62,7 @@ def test_shift_and_order_change_nothing(scene, scene_of, town):
     moved = scene_of(town[0][order] + (500_000, 5_700_000, 2500), town[1][order])
     assert (moved.voxel_of_point == scene.voxel_of_point[order]).all()
     assert (moved.superpoints == scene.superpoints).all()
-    assert all((moved.shapes[name] == scene.shapes[name]).all() for name in SHAPES)
+    assert all((moved.shapes[name] == scene.shapes[name]).all() for name in scene.shapes)
 
 
 @pytest.mark.parametrize("stray", [(30, 30, 900), (-5000, 20, 0), (30, 30, -400), (np.nan, 0, 0)])

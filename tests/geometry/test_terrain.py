@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from ou3d.geometry import terrain
-from ou3d.geometry.terrain import height_above_floor, height_above_terrain
+from ou3d.geometry.terrain import height_above_terrain
 
 
 def plan(size, count):
@@ -31,17 +31,3 @@ def test_a_slope_carries_on_under_a_roof():
 def test_with_nothing_on_the_terrain_it_is_the_lowest_place():
     xyz = np.random.default_rng(0).uniform(-20, 20, (50, 3))
     assert height_above_terrain(xyz, np.zeros(50, bool), 1.0) == pytest.approx(xyz[:, 2] - xyz[:, 2].min(), abs=1e-3)
-
-
-def test_the_floor_is_neither_the_ceiling_nor_a_table_nor_a_few_reflections():
-    x, y = plan(30, 9000)
-    above = np.where(np.arange(len(x)) % 3, 15, np.where(np.hypot(x - 15, y - 15) < 5, 4.5, 0))
-    above[:20] = -6
-    height = height_above_floor(np.column_stack([x, y, above + 7]), np.tile([0.0, 0, 1], (len(x), 1)), 0.3)
-    assert height == pytest.approx(above, abs=0.01)
-
-
-def test_with_nothing_level_the_floor_is_the_foot_of_the_walls():
-    y, z = plan(10, 500)
-    height = height_above_floor(np.column_stack([0 * y, y, z]), np.tile([1.0, 0, 0], (len(y), 1)), 0.3)
-    assert height == pytest.approx(z - z.min(), abs=1e-3)

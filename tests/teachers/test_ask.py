@@ -20,7 +20,7 @@ from ou3d.settings import Wording
 SMALL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 SECRET = "sk-not-for-logs"
 CONCEPTS = [
-    Concept(words[0], words, kinds, (), False, (), {})
+    Concept(words[0], words, kinds, (), False, (), {}, {"": {}})
     for words, kinds in [(("water",), ("lake", "pond")), (("road",), ()), (("car",), ("van",))]
 ]
 

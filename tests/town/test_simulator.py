@@ -41,8 +41,8 @@ def test_a_seed_gives_one_survey(scans):
     assert len({len(scan.xyz) for scan in scans}) == len(scans)
 
 
-def test_a_few_surveys_have_every_kind(scans):
-    assert set(np.concatenate([scan.kind for scan in scans]).tolist()) == set(Kind)
+def test_a_few_surveys_have_every_aerial_kind(scans):
+    assert set(np.concatenate([scan.kind for scan in scans]).tolist()) == set(range(Kind.HIGH_NOISE + 1))
     for scan in scans:
         assert len(scan.xyz) >= FEWEST_POINTS
         assert all(len(values) == len(scan.xyz) and np.isfinite(values).all() for values in astuple(scan))

@@ -1,0 +1,89 @@
+"""Finding and counting in the generated town: four plots with three houses and a pond, six trees and three cars."""
+
+import csv
+import logging
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from ou3d import town as codes
+from ou3d.encoders.phrases import Phrases
+from ou3d.files.clouds import read_labels
+from ou3d.language.qualifiers import qualified
+from ou3d.language.scheme import typed_scheme
+from ou3d.objects.judge import Judge
+from ou3d.scenes import read_features
+from ou3d.settings import Querying
+
+
+@pytest.fixture(scope="module")
+def stored(chain):
+    scene, features = read_features(chain / "town.features.h5")
+    return scene, features, Phrases(features.space)
+
+
+def labels(stored, words, exhaustive=False, **changes):
+    scene, features, phrases = stored
+    judge = Judge(typed_scheme(words, exhaustive), phrases, "aerial", Querying())
+    return judge(replace(scene, **changes), features).per_point(scene).label
+
+
+@pytest.mark.parametrize(
+    ("phrase", "parts"),
+    [
+        ("White car", ("car", ("white",))),
+        ("building with a red roof", ("building", ("red",))),
+        ("flat-roofed house", ("house", ("flat",))),
+        ("big gray van", ("van", ("large", "grey"))),
+        ("low noise", ("low noise", ())),
+        ("house with a thatched roof", ("house with a thatched roof", ())),
+        ("orange", ("orange", ())),
+    ],
+)
+def test_qualifiers_come_off_their_noun(phrase, parts):
+    assert qualified(phrase, {"low noise"}) == parts
+
+
+@pytest.mark.parametrize(("phrase", "count"), [("car", 3), ("house", 3), ("tree", 6)])
+def test_export_counts_the_same_with_and_without_stored_objects(phrase, count, ou3d, chain, tmp_path):
+    tables = []
+    for name, options in ("with", ["--objects"]), ("without", []):
+        ou3d("query", chain / "town.features.h5", "--find", phrase, *options, "-o", tmp_path / f"{name}.laz")
+        ou3d("export", tmp_path / f"{name}.laz", "-o", tmp_path / f"{name}.csv")
+        tables.append(list(csv.DictReader((tmp_path / f"{name}.csv").read_text("utf-8-sig").splitlines())))
+    assert len(tables[0]) == read_labels(tmp_path / "with.laz").object.max() == count
+    assert tables[0] == tables[1]
+
+
+@pytest.mark.parametrize("phrase", ["bus", "church", "tennis court", "castle", "giraffe", "boat"])
+def test_what_is_absent_finds_nothing(stored, phrase):
+    assert not labels(stored, phrase).any()
+
+
+def test_a_colour_narrows_to_whole_objects(stored, town):
+    scene, car = stored[0], town[2] == codes.CAR
+    western = car & (town[0][:, 0] < 21)
+    rgb = scene.rgb.copy()
+    rgb[scene.voxel_of_point[car]], rgb[scene.voxel_of_point[western]] = (235, 235, 235), (190, 30, 40)
+    red, white = (labels(stored, f"{colour} car", rgb=rgb) > 0 for colour in ("red", "white"))
+    assert red[western].mean() > 0.8 and not red[car & ~western].any()
+    assert white[car & ~western].mean() > 0.8 and not white[western].any()
+    forced = labels(stored, "red car,white car,ground,tree,building", exhaustive=True, rgb=rgb)
+    assert (forced[western] == 1).mean() > 0.8 and (forced[car & ~western] == 2).mean() > 0.8
+
+
+def test_the_roofs_are_pitched_and_not_flat(stored, town):
+    assert labels(stored, "house with a pitched roof")[town[2] == codes.HOUSE].mean() > 0.95
+    assert not labels(stored, "flat roof").any()
+
+
+def test_it_is_said_how_a_phrase_was_taken(stored, caplog, monkeypatch):
+    monkeypatch.setattr(logging.getLogger("ou3d"), "propagate", True)
+    caplog.set_level(logging.INFO, "ou3d")
+    labels(stored, "lorry,giraffe,car")
+    assert not labels(stored, "red car", painted=True).any()
+    labels(stored, "person", survey=replace(stored[0].survey, voxel=1.0))
+    said = "\n".join(caplog.messages)
+    assert '"lorry" is taken as truck' in said and '"giraffe" is like nothing' in said and '"car"' not in said
+    assert '"red car" cannot be told without colour' in said and '"person" is too small' in said
