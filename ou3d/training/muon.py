@@ -3,8 +3,6 @@
 import torch
 from torch import Tensor
 
-from ou3d.core.devices import fastest_dtype
-
 MOMENTUM, SQUARES, DECAY = 0.9, 0.99, 0.03
 
 
@@ -36,8 +34,10 @@ class Muon(torch.optim.Optimizer):
 
 def _orthogonalised(tall: Tensor) -> Tensor:
     """Each of these matrices with all its singular values brought near 1."""
-    matrices = (tall / (tall.norm(dim=(1, 2), keepdim=True) + 1e-12)).to(fastest_dtype(tall.device))
+    matrices = tall / (tall.norm(dim=(1, 2), keepdim=True) + 1e-12)
+    gram = matrices.mT @ matrices  # the iteration is carried out on this, which is far smaller
+    identity = factor = torch.eye(tall.shape[2], device=tall.device)
     for _ in range(5):
-        gram = matrices.mT @ matrices
-        matrices = matrices.baddbmm(matrices, gram.baddbmm(gram, gram, beta=-4.775, alpha=2.0315), beta=3.4445)
-    return matrices
+        step = gram.baddbmm(gram, gram, beta=-4.775, alpha=2.0315) + 3.4445 * identity
+        factor, gram = factor @ step, step @ gram @ step
+    return matrices @ factor
