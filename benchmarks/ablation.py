@@ -9,11 +9,8 @@ from contextlib import contextmanager
 from dataclasses import replace
 from unittest.mock import patch
 
-import numpy as np
-
 from ou3d.commands.main import main
 from ou3d.evidence import question, sources, weights
-from ou3d.geometry import prepare
 from ou3d.language import knowledge, senses
 from ou3d.settings.profiles import AERIAL, PROFILES
 
@@ -21,10 +18,6 @@ from ou3d.settings.profiles import AERIAL, PROFILES
 def as_typed(scheme: senses.Scheme, known: knowledge.Knowledge) -> list[senses.Sense]:
     """Each prompt keeps its expectations, but borrows no other words."""
     return senses.senses(scheme, known)[: sum(len(each.prompts) for each in scheme.classes)]
-
-
-def grey(near: object, height: np.ndarray, *rest: np.ndarray) -> np.ndarray:
-    return np.repeat(255 * (0 * height + (0.5 if rest[-1] is None else rest[-1]))[:, None], 3, axis=1)
 
 
 def without(*names: str) -> object:
@@ -48,7 +41,6 @@ ABLATIONS = {
     "contacts": without("contacts"),
     "baselines": without("vagueness"),
     "scales": patch.dict(PROFILES, aerial=replace(AERIAL, sheets=AERIAL.sheets[:1])),
-    "paint": patch.object(prepare, "paint", grey),
 }
 
 with ABLATIONS[sys.argv.pop(1)]:

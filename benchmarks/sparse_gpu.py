@@ -27,7 +27,7 @@ DTYPE = torch.float16
 class PeerGrid:
     """Stands in for a grid: holds the peer's last tensor at one level, and with it the peer's cached maps."""
 
-    coarser: "PeerGrid"
+    coarser: PeerGrid
 
     def __init__(self, tensor: Any, level: int) -> None:
         self.tensor, self.level = tensor, level

@@ -106,7 +106,7 @@ def run_one(job: Job, writing: Writing, into_folder: bool = False) -> None:
     run_each([Path(job.name)], writing, lambda _: job, into_folder)
 
 
-def stage_job(recipe: "Recipe", fill: Callable[["StageWriter"], None]) -> Job:
+def stage_job(recipe: Recipe, fill: Callable[[StageWriter], None]) -> Job:
     from ou3d.files.stage import create_stage, is_made_by, is_stage
 
     def check(path: Path) -> None:
@@ -123,7 +123,7 @@ def stage_job(recipe: "Recipe", fill: Callable[["StageWriter"], None]) -> Job:
     return replace(job, check_input=partial(check_cloud, recipe.cloud)) if recipe.cloud and not recipe.parents else job
 
 
-def check_cloud(cloud: "CloudLink") -> None:
+def check_cloud(cloud: CloudLink) -> None:
     from ou3d.files.clouds.sources import open_source
     from ou3d.files.stage import Stage, is_stage
 

@@ -32,7 +32,9 @@ def labelled_job(
         from ou3d.pipeline.tiling.merge import write_tile_labels
 
         if recoder.enabled or recoder.with_objects or recoder.with_height:
-            raise UserError("a tile's labels are not a cloud yet; give --set-classification, --objects or --height to `ou3d merge`")
+            raise UserError(
+                "a tile's labels are not a cloud yet; give --set-classification, --objects or --height to `ou3d merge`"
+            )
         tile, made = cloud.path, Recipe("labels", cloud, (), {"recipe": recipe})
         job = stage_job(made, lambda writer: write_tile_labels(writer, tile, label(tile), recoder.scheme, question))
         return replace(job, inputs=[tile, *inputs])

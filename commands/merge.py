@@ -34,7 +34,10 @@ def run(
     stage = Stage(manifest, "manifest")
     cut = stage.read("manifest", Manifest)
     results = Results(cut, input_paths(labels, [".h5"]))
-    recoder, reading = Recoder(results.scheme, recoding, stage.recipe.options["scene"]), Reading(**json.loads(cut.reading))
+    recoder, reading = (
+        Recoder(results.scheme, recoding, stage.recipe.options["scene"]),
+        Reading(**json.loads(cut.reading)),
+    )
     clouds = {link.path: (file, link) for file, link in enumerate(stage.recipe.parents)}
 
     def plan(path: Path) -> Job:

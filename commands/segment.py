@@ -182,7 +182,7 @@ def _share(paths: list[Path], shard: str | None) -> tuple[list[Path], list[Path]
     return paths, paths[len(paths) * part // parts : len(paths) * (part + 1) // parts]  # neighbours share tiles
 
 
-def _print_estimate(sites: list["Site"], preparing: Preparing, planning: Planning, tiling: Tiling) -> None:
+def _print_estimate(sites: list[Site], preparing: Preparing, planning: Planning, tiling: Tiling) -> None:
     from ou3d.pipeline.tiling.census import SECONDS_TO_START, estimate, take_census
 
     costs = [estimate(take_census(site, preparing.scene), planning, tiling.tile_size) for site in sites]

@@ -24,7 +24,7 @@ WITHOUT_BF16 = re.compile(r"SSE41|AVX|AVX2\w*|AVX512_CORE(_VNNI)?", re.IGNORECAS
 
 
 @cache
-def pick_device(name: str = "auto") -> "torch.device":
+def pick_device(name: str = "auto") -> torch.device:
     import torch
 
     if name == "cpu" or (name == "auto" and not torch.cuda.is_available()):
@@ -52,7 +52,7 @@ def _try_gpu() -> None:
         (one @ one + one).item()
 
 
-def fastest_dtype(device: "torch.device") -> "torch.dtype":
+def fastest_dtype(device: torch.device) -> torch.dtype:
     """bf16 where the hardware multiplies it natively; emulated, it is several times slower than fp32."""
     import torch
 
@@ -91,7 +91,7 @@ def clear_about_memory() -> Iterator[None]:
         raise
 
 
-def in_batches(work: Callable[[slice], Result], count: int, size: int) -> Iterator[Result]:
+def in_batches[Result](work: Callable[[slice], Result], count: int, size: int) -> Iterator[Result]:
     """`work` on each stretch of `count` items. Their `size` is halved whenever the GPU runs out of memory."""
     start = 0
     while start < count:

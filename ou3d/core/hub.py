@@ -29,7 +29,7 @@ class Space:
     commit: str | None = None  # on the hub
 
     @classmethod
-    def of(cls, model: str) -> "Space":
+    def of(cls, model: str) -> Space:
         files = model_weights(model)
         whole = hashlib.sha256(" ".join(map(_weights_hash, files)).encode()).hexdigest()[:SHORT]
         digests = _sampled_hash(files[0]), whole
@@ -37,11 +37,11 @@ class Space:
             return cls(str(Path(model).resolve()), *digests)
         return cls(name_and_revision(model)[0], *digests, model_folder(model).name)
 
-    def matches(self, other: "Space") -> bool:
+    def matches(self, other: Space) -> bool:
         """A file that records no hash of all the weights is judged by the samples alone."""
         return self.identity == other.identity and len({self.weights, other.weights} - {None}) < 2
 
-    def require(self, other: "Space") -> None:
+    def require(self, other: Space) -> None:
         if self.matches(other):
             return
         if self.model == other.model and self.commit == other.commit:

@@ -8,5 +8,5 @@ Item = TypeVar("Item")
 display: Callable[[Iterable, str, int], Iterable] | None = None
 
 
-def track(items: Iterable[Item], what: str, total: int) -> Iterable[Item]:
+def track[Item](items: Iterable[Item], what: str, total: int) -> Iterable[Item]:
     return display(items, what, total) if display else items

@@ -52,7 +52,7 @@ def is_whole(folder: Path) -> bool:
         return has("open_clip_config.json")
     try:
         config = set(json.loads((folder / "config.json").read_bytes()))
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return False
     sees, reads = config & {"vision_config", "patch_size"}, config & {"text_config", "vocab_size"}
     tokenizer = has("tokenizer_config.json") and has("tokenizer.json", "vocab.*", "*.model")

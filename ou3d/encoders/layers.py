@@ -27,7 +27,7 @@ def onednn_works(dtype: torch.dtype, gelu: str | None) -> bool:
     try:
         found = _packed_linear(x, _pack(weight), bias, gelu)
         return torch.allclose(found, _plain_linear(x, weight, bias, gelu), atol=0.03)
-    except (AttributeError, RuntimeError, TypeError):
+    except AttributeError, RuntimeError, TypeError:
         return False
 
 

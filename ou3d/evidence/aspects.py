@@ -24,7 +24,9 @@ def aspects_of(scene: Scene, features: Features) -> Aspects:
         "slope": scene.trait("slope") / 45,
     }
     if not scene.shows_only_shape or features.photographed is not None:
-        aspects["appearance"] = normalised(features.pooling(grain) @ features.weights @ features.row_products(directions))
+        aspects["appearance"] = normalised(
+            features.pooling(grain) @ features.weights @ features.row_products(directions)
+        )
     if scene.shapes:
         aspects["shape"] = np.stack(list(scene.shapes.values()), axis=1) / np.float32(255)
     if not scene.painted:

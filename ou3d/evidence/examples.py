@@ -69,7 +69,10 @@ def joined(several: Sequence[Samples]) -> Samples:
     """With the aspects that all have, and no more of a class than is needed."""
     label = np.concatenate([each.label for each in several])
     marked = label != UNMARKED
-    kept = np.append(np.flatnonzero(marked)[_some(label[marked], PER_CLASS)], np.flatnonzero(~marked)[_some(0 * label[~marked], OTHERS)])
+    kept = np.append(
+        np.flatnonzero(marked)[_some(label[marked], PER_CLASS)],
+        np.flatnonzero(~marked)[_some(0 * label[~marked], OTHERS)],
+    )
     names = [name for name in several[0].aspects if all(name in each.aspects for each in several)]
     return Samples(
         label[kept],

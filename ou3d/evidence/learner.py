@@ -12,11 +12,26 @@ from ou3d.core.vectors import softmax
 from ou3d.evidence.aspects import Aspects
 from ou3d.files.layouts.lessons import UNMARKED, Samples
 
-P = dict(doubt=0.01, all=2.0, wide=2.0, near=2.0, shape=1.0, look=0.0, reach=15.0, w_all=1.0, w_near=2.0, w_look=4.0, w_shape=1.0, w_app=2.0)
+P = dict(
+    doubt=0.01,
+    all=2.0,
+    wide=2.0,
+    near=2.0,
+    shape=1.0,
+    look=0.0,
+    reach=15.0,
+    w_all=1.0,
+    w_near=2.0,
+    w_look=4.0,
+    w_shape=1.0,
+    w_app=2.0,
+)
 BLOCK = 20_000  # grains at a time
 
 
-def corrected(log_odds: np.ndarray, aspects: Aspects, place: np.ndarray | None, samples: Samples, zoom: float) -> np.ndarray:
+def corrected(
+    log_odds: np.ndarray, aspects: Aspects, place: np.ndarray | None, samples: Samples, zoom: float
+) -> np.ndarray:
     """`place` [grains, 3] is where they are, if that is in the samples' own survey."""
     names, marked = sorted(aspects.keys() & samples.aspects.keys()), samples.label != UNMARKED
     middle = samples.place.mean(0)
@@ -41,8 +56,16 @@ def _likeness(these: Aspects, those: Aspects) -> np.ndarray:
 
     shape = apart("shape") if "shape" in these else np.float32(0)
     look = apart("appearance") if "appearance" in these else np.float32(0)
-    unlike = P["w_shape"] * shape + P["w_app"] * look + sum(apart(name) for name in these.keys() - {"place", "shape", "appearance"})
-    likeness = P["all"] ** 2 * np.exp(-unlike / P["w_all"]) + P["shape"] ** 2 * np.exp(-2 * shape) + P["wide"] ** 2 * np.exp(-unlike / 4)
+    unlike = (
+        P["w_shape"] * shape
+        + P["w_app"] * look
+        + sum(apart(name) for name in these.keys() - {"place", "shape", "appearance"})
+    )
+    likeness = (
+        P["all"] ** 2 * np.exp(-unlike / P["w_all"])
+        + P["shape"] ** 2 * np.exp(-2 * shape)
+        + P["wide"] ** 2 * np.exp(-unlike / 4)
+    )
     if "appearance" in these:
         likeness += P["look"] ** 2 * np.exp(-P["w_look"] * look)
     if "place" in these:
@@ -67,5 +90,7 @@ def _pulls(likeness: np.ndarray, log_odds: np.ndarray, label: np.ndarray) -> np.
         cost = given.sum(0) @ np.log(share) - np.log((chance[marked] * given).sum(1) + 1e-30).sum()
         return cost + flat @ flat / 2, (basis.T @ slope + weights).ravel()
 
-    best = minimize(surprise, np.zeros(basis.shape[1] * given.shape[1]), jac=True, method="L-BFGS-B", options={"maxiter": 100})
+    best = minimize(
+        surprise, np.zeros(basis.shape[1] * given.shape[1]), jac=True, method="L-BFGS-B", options={"maxiter": 100}
+    )
     return whitening @ best.x.reshape(basis.shape[1], -1)

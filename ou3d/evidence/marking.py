@@ -31,11 +31,11 @@ class Places:
     area_labels: np.ndarray
 
     @classmethod
-    def of_spots(cls, spots: ArrayLike = (), labels: ArrayLike = ()) -> "Places":
+    def of_spots(cls, spots: ArrayLike = (), labels: ArrayLike = ()) -> Places:
         return cls(np.reshape(spots, (-1, 3)), np.array(labels, np.int32), np.empty(0), np.empty(0, np.int32))
 
     @classmethod
-    def of(cls, marks: Marks, labels: np.ndarray, coordinates: Coordinates) -> "Places":
+    def of(cls, marks: Marks, labels: np.ndarray, coordinates: Coordinates) -> Places:
         """`labels` are those of the marks' names."""
         in_plan, areas = np.isnan(marks.spots[:, 2]), np.empty(0)
         if (in_plan.any() or len(marks.areas)) and not coordinates.is_map:

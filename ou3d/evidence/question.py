@@ -38,7 +38,7 @@ class Answer:
         height = spread(scene.traits["height"], scene.superpoints[GRAINS])
         return PointLabels(spread(self.label, self.place_of_voxel), spread(self.score, self.place_of_voxel), height)
 
-    def keeping(self, marked: Marked) -> "Answer":
+    def keeping(self, marked: Marked) -> Answer:
         """With one more place for each label that the user gave to voxels, whatever their grains are."""
         given, which = np.unique(marked.label.astype(np.uint16), return_inverse=True)
         place_of_voxel = self.place_of_voxel.copy()

@@ -60,7 +60,7 @@ def marks_of_rows(rows: Iterable[Sequence]) -> Marks:
     spots: list[Any]
     try:
         spots = [(*map(float, row[:-1]), *[math.nan] * (len(row) == 3), row[-1].strip()) for row in map(tuple, rows)]
-    except (TypeError, ValueError, AttributeError, IndexError):
+    except TypeError, ValueError, AttributeError, IndexError:
         spots = []
     if {len(spot) for spot in spots} != {4}:
         raise UserError('examples are a path or rows; give rows such as [(x, y, z, "car"), (x, y, "road")]')

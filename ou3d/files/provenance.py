@@ -22,7 +22,7 @@ class CloudLink(Link):
     reading: Reading
 
     @classmethod
-    def to(cls, path: Path, reading: Reading) -> "CloudLink":
+    def to(cls, path: Path, reading: Reading) -> CloudLink:
         return cls(path, fingerprint(path), reading)
 
     @property

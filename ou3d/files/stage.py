@@ -94,7 +94,7 @@ class Stage:
         self.summary: dict[str, Any] = json.loads(header["summary"])
 
     @classmethod
-    def holding(cls, path: Path, kind: str) -> "Stage":
+    def holding(cls, path: Path, kind: str) -> Stage:
         """A file of this kind, or of another that has such a record too."""
         stage = cls(path)
         return stage if kind in stage.names else cls(path, kind)  # which says what is wrong with it
@@ -108,7 +108,7 @@ class Stage:
         """The recipe of a file made from this one."""
         return Recipe(kind, self.recipe.cloud, (self.link,), options_of(*settings))
 
-    def holder(self, name: str) -> "Stage":
+    def holder(self, name: str) -> Stage:
         """This file, or the nearest ancestor that has `name`."""
         if name in self.names:
             return self

@@ -18,7 +18,7 @@ class Points:
     colourless: np.ndarray | None = None  # bool [N], if only some have a colour
 
     @classmethod
-    def of(cls, cloud: Cloud, metres: np.ndarray) -> "Points":
+    def of(cls, cloud: Cloud, metres: np.ndarray) -> Points:
         """Only these fields are ever looked at; in particular, not the classes that a cloud came with."""
         echo = None
         if cloud.return_number is not None and cloud.number_of_returns is not None:

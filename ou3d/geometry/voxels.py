@@ -22,11 +22,11 @@ class Voxels:
     echo: np.ndarray | None = None  # float32 [V], 0-1
 
     @classmethod
-    def of(cls, scene: Scene) -> "Voxels":
+    def of(cls, scene: Scene) -> Voxels:
         intensity, echo = (None if each is None else each / np.float32(255) for each in (scene.intensity, scene.echo))
         return cls(scene.survey.voxel, scene.xyz, None if scene.painted else scene.rgb, intensity, echo)
 
-    def zoomed(self, zoom: float) -> "Voxels":
+    def zoomed(self, zoom: float) -> Voxels:
         return replace(self, size=self.size * zoom, xyz=self.xyz * zoom)
 
 

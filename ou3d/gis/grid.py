@@ -27,7 +27,7 @@ class Grid:
     rise: float  # metres up, per unit of Z
 
     @classmethod
-    def of(cls, cloud: Cloud, inputs: Inputs) -> "Grid":
+    def of(cls, cloud: Cloud, inputs: Inputs) -> Grid:
         """From some points of a site, as `on_a_map` gives them."""
         to_metres = metre_converter(cloud, Reading(unit=inputs.reading.unit))
         cell = inputs.exporting.cell or _usual_cell(read_chunks(inputs.largest, inputs.reading), to_metres)

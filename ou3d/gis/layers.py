@@ -48,7 +48,7 @@ def read_recipe(path: Path) -> str | None:
         if path.suffix.lower() == ".gpkg":
             return (pyogrio.read_info(path, LAYER)["layer_metadata"] or {}).get("ou3d_recipe")
         return json.loads(path.read_bytes()).get("ou3d_recipe")
-    except (DataLayerError, DataSourceError, ValueError):
+    except DataLayerError, DataSourceError, ValueError:
         return None
 
 

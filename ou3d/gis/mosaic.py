@@ -125,7 +125,7 @@ class Mosaic:
             corner, end = cells["at"].min(0), cells["at"].max(0) + 1
             if whole:
                 corner, end = np.maximum(low - margin, bounds[0]), np.minimum(low + side + margin, bounds[1] + 1)
-            core = tuple(map(slice, np.maximum(low - corner, 0), np.minimum(low + side, end) - corner))
+            core = tuple(map(slice, np.maximum(low - corner, 0), np.minimum(low + side, end) - corner, strict=True))
             yield Window(cells, corner, tuple((end - corner).tolist()), core)
 
     def _add(self, xyz: np.ndarray, labels: Labels, file: int, ids: np.ndarray) -> None:

@@ -83,7 +83,7 @@ class Discovered:
         return bool(stage and "features" in stage.names and common_space([stage]).matches(self.prototypes.space))
 
     @cached_property
-    def _student(self) -> "Student":
+    def _student(self) -> Student:
         from ou3d.training.student import Student
 
         return Student.read(self.stage.path, pick_device(self.computing.device))

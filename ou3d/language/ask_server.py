@@ -100,7 +100,7 @@ def _classes(reply: bytes) -> list[str]:
         text = json.loads(reply)["choices"][0]["message"]["content"]
         listed = json.loads(re.findall(r"\[[^][]*\]", text)[-1])
         classes = list(dict.fromkeys(filter(None, map(plain_name, listed))))
-    except (ValueError, LookupError, TypeError, RecursionError):
+    except ValueError, LookupError, TypeError, RecursionError:
         raise UserError("the server's reply holds no list of classes; check --ask-url, or try another model") from None
     if not classes:
         raise UserError("the language model found nothing to mark for this request; word it differently, or use --find")

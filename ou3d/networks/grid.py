@@ -43,7 +43,7 @@ class Grid:
         return torch.unique_consecutive(self._keys >> 3, return_inverse=True)[1]
 
     @cached_property
-    def coarser(self) -> "Grid":
+    def coarser(self) -> Grid:
         """The grid at twice the stride."""
         child = self._children.amax(1)
         coordinates = self.coordinates[child]

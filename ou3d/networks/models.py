@@ -116,7 +116,7 @@ def restore_network(state: Mapping[str, Tensor]) -> Network:
         try:
             out_channels, _ = state["head.weight"].shape
             _, in_channels, _ = state["encoder.stem.convolution.kernel"].shape
-        except (KeyError, ValueError):
+        except KeyError, ValueError:
             break
         with torch.device("meta"):
             network = build_network(name, in_channels, out_channels)

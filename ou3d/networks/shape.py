@@ -51,7 +51,7 @@ class ShapeNetwork(nn.Module):
         self.heads = Heads(self.trunk.head.in_features, shapes)
 
     @classmethod
-    def read(cls, path: Path) -> "ShapeNetwork":
+    def read(cls, path: Path) -> ShapeNetwork:
         """Draws no random numbers."""
         state = load_file(path)
         for name in [name for name, values in state.items() if values.dtype == torch.int8]:

@@ -19,10 +19,12 @@ class Columns:
     """What of one label lies over one cell. They are in order of label and cell, and lengths are counted in cells."""
 
     keys: np.ndarray  # int32 [N, 3]: the label and the cell
-    sums: np.ndarray  # float32 [N, 6]: voxels; those of the terrain; those that vote, and the sums of their ways and radii
+    sums: (
+        np.ndarray
+    )  # float32 [N, 6]: voxels; those of the terrain; those that vote, and the sums of their ways and radii
 
     @classmethod
-    def of(cls, survey: Survey, xyz: np.ndarray, label: np.ndarray, votes: np.ndarray) -> tuple["Columns", np.ndarray]:
+    def of(cls, survey: Survey, xyz: np.ndarray, label: np.ndarray, votes: np.ndarray) -> tuple[Columns, np.ndarray]:
         """The columns of some voxels, and that of each."""
         side, zoom = column_side(survey), survey.profile.zoom
         cells, within = np.divmod(xyz[:, :2] / side, 1)
@@ -33,7 +35,7 @@ class Columns:
         return cls.pooled(np.column_stack([label, cells]).astype(np.int32), sums)
 
     @classmethod
-    def pooled(cls, keys: np.ndarray, sums: np.ndarray) -> tuple["Columns", np.ndarray]:
+    def pooled(cls, keys: np.ndarray, sums: np.ndarray) -> tuple[Columns, np.ndarray]:
         column = group_cells(keys)
         distinct = np.empty((column.max() + 1, 3), np.int32)
         distinct[column] = keys

@@ -26,6 +26,12 @@ def fit_of_qualifier(qualifier: str, found: Candidates, others: np.ndarray) -> n
         return 10 * (found.level_share - 0.5) * (1 if qualifier == "flat" else -1)
     if qualifier == "round":
         return 30 * (found.roundness - 0.85)
-    measure, sign = {"tall": ("top", 1), "low": ("top", -1), "large": ("area", 1), "small": ("area", -1), "long": ("length", 1)}[qualifier]
+    measure, sign = {
+        "tall": ("top", 1),
+        "low": ("top", -1),
+        "large": ("area", 1),
+        "small": ("area", -1),
+        "long": ("length", 1),
+    }[qualifier]
     values = sign * np.log2(np.maximum(getattr(found, measure), 0.01))
     return PER_DOUBLING * (values - np.quantile(values[others] if others.any() else values, 0.7))

@@ -80,20 +80,48 @@ class Judge(Question):
         sz[:, 0] *= 1 if listed else P["loose"]
         scores = sharp[:, None] * cosines + sh + sz
         whole = listed and not meaning.narrower and meaning.word not in meaning.concept.sizes
-        ours = np.array([meaning.concept in knowledge.lineage(c) and (whole or (listed and w == meaning.word)) for c, w in entries])
+        ours = np.array(
+            [meaning.concept in knowledge.lineage(c) and (whole or (listed and w == meaning.word)) for c, w in entries]
+        )
         broader = knowledge.lineage(meaning.concept)
         # A shed is also a building, and has a roof.
-        neutral = np.array([listed and not c.sizes.get(w) and (c in broader and w in c.words or c is not meaning.concept and meaning.concept in knowledge.lineage(c)) for c, w in entries], bool)
+        neutral = np.array(
+            [
+                listed
+                and not c.sizes.get(w)
+                and (
+                    c in broader
+                    and w in c.words
+                    or c is not meaning.concept
+                    and meaning.concept in knowledge.lineage(c)
+                )
+                for c, w in entries
+            ],
+            bool,
+        )
         own = np.maximum(scores[:, 0], scores[:, 1:][:, ours].max(1, initial=-np.inf))
         rivals = np.where(ours | neutral, -np.inf, scores[:, 1:])
         out = np.minimum(own - rivals.max(1) + P["bonus"], SURE + sz[:, 0])
         if not listed:
             thin = (visible < 0.5) & (meaning.trust == 1)
-            out = np.where(thin, out + P["thin"], np.minimum(out, sharp * (cosines[:, 0] - P["abs"]) + sz[:, 0]) - P["rare"])
+            out = np.where(
+                thin, out + P["thin"], np.minimum(out, sharp * (cosines[:, 0] - P["abs"]) + sz[:, 0]) - P["rare"]
+            )
         if DEBUG is not None:
             r = rivals.argmax(1) + 1
             n = np.arange(found.count)
-            DEBUG.append((found, out, [entries[i - 1][1] for i in r], 100 * (cosines[:, 0] - cosines[n, r]), sh[:, 0] - sh[n, r], sz[:, 0], sz[n, r], 100 * cosines[:, 0]))
+            DEBUG.append(
+                (
+                    found,
+                    out,
+                    [entries[i - 1][1] for i in r],
+                    100 * (cosines[:, 0] - cosines[n, r]),
+                    sh[:, 0] - sh[n, r],
+                    sz[:, 0],
+                    sz[n, r],
+                    100 * cosines[:, 0],
+                )
+            )
         return out
 
     def _explain(self, prompt: Prompt, sense: Sense, clues: Clues, weights: Weights) -> None:
@@ -104,7 +132,12 @@ class Judge(Question):
             notes.append(f'"{prompt.text}" is taken as {"" if meaning.listed else "something like "}{meaning.word}')
         if not (meaning.trust or sense.described):
             notes.append(f'"{prompt.text}" is like nothing that ou3d knows, so only its appearance counts')
-        if not clues.has_looks and not (meaning.trust or sense.described) or scene.painted and COLOURS.keys() & {*prompt.qualifiers}:
+        if (
+            not clues.has_looks
+            and not (meaning.trust or sense.described)
+            or scene.painted
+            and COLOURS.keys() & {*prompt.qualifiers}
+        ):
             notes.append(f'"{name}" cannot be told without colour; give --ortho, or --examples')
         if meaning.trust and meaning.size.get("length", (0, np.inf))[1] < LEAST * scene.survey.voxel:
             notes.append(f'"{name}" is too small for points that lie {scene.survey.voxel:.1f} m apart')

@@ -76,7 +76,7 @@ class Answers:
             raise UserError(f"{cause}; --export these views, and save an .npz file beside each image")
         self.fingerprint = digest(*map(fingerprint, self.paths))
 
-    def masks(self, masker: "Masker") -> Iterator[Masks]:
+    def masks(self, masker: Masker) -> Iterator[Masks]:
         for path, view in zip(self.paths, self.stage.each("views", View), strict=True):
             arrays = _read_arrays(path)
             labels = np.where(view.index >= 0, _labels(path, arrays, view.index.shape), -1)
@@ -108,7 +108,7 @@ def _labels(path: Path, arrays: dict[str, np.ndarray], shape: tuple[int, ...]) -
     raise UserError(f"{path} does not fit its image; give either bool masks [M, {size}] or an integer region [{size}]")
 
 
-def _with_features(path: Path, view: View, labels: np.ndarray, arrays: dict, masker: "Masker") -> Masks:
+def _with_features(path: Path, view: View, labels: np.ndarray, arrays: dict, masker: Masker) -> Masks:
     (region, kept), features, encoder = renumber(labels), arrays["features"], masker.encoder
     count = len(arrays["masks"]) if "masks" in arrays else max(labels.max() + 1, *features.shape[:1], 0)
     if features.shape != (count, encoder.width):

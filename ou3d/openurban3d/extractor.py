@@ -26,12 +26,12 @@ class FeatureExtractor:
     computing: Computing = Computing()
 
     @cached_property
-    def masker(self) -> "Masker":
+    def masker(self) -> Masker:
         from ou3d.features.masks import Masker
 
         return Masker(self.masking, pick_device(self.computing.device))
 
-    def __call__(self, scene: Scene, album: "Album | None" = None) -> Features:
+    def __call__(self, scene: Scene, album: Album | None = None) -> Features:
         from ou3d.features.backproject import backproject
         from ou3d.photos.seeing import album_views
         from ou3d.views.projection import Projector

@@ -20,12 +20,12 @@ class Lens:
     fisheye: tuple[float, ...] | None = None
 
     @classmethod
-    def of(cls, matrix: np.ndarray, size: tuple[float, float]) -> "Lens":
+    def of(cls, matrix: np.ndarray, size: tuple[float, float]) -> Lens:
         """From a camera matrix in OpenCV's convention, which puts 0 in the middle of the first pixel."""
         (fx, _, cx), (_, fy, cy) = np.asarray(matrix, float)[:2, :3].tolist()
         return cls(size, (fx, fy), (cx + 0.5, cy + 0.5))
 
-    def resized(self, size: tuple[int, int]) -> "Lens":
+    def resized(self, size: tuple[int, int]) -> Lens:
         x, y = size[0] / self.size[0], size[1] / self.size[1]
         focal, centre = ((across * x, down * y) for across, down in (self.focal, self.centre))
         return replace(self, size=size, focal=focal, centre=centre)

@@ -34,14 +34,14 @@ class Albums:
         picked = {name: value for name, value in vars(self.picking).items() if name != "images"}
         return picked | {"photos": ",".join(map(self._digest, clouds))}
 
-    def of(self, source: SceneSource) -> "Album":
+    def of(self, source: SceneSource) -> Album:
         coordinates, _ = survey_coordinates(source.cloud.locate(), source.cloud.reading)
         return self._album(clouds_of(source), coordinates)
 
-    def of_arrays(self, cloud: Cloud, reading: Reading) -> "Album":
+    def of_arrays(self, cloud: Cloud, reading: Reading) -> Album:
         return self._album([Path("cloud")], Coordinates(cloud, reading))
 
-    def _album(self, clouds: Sequence[Path], coordinates: Coordinates) -> "Album":
+    def _album(self, clouds: Sequence[Path], coordinates: Coordinates) -> Album:
         from ou3d.photos.seeing import Album
 
         # The files of a site may share their photos.

@@ -35,7 +35,7 @@ NEAR = 2.0  # metres around a cloud or a tile within which a mark may be meant f
 
 def teacher_for(
     teaching: Teaching, labeller: Labeller, inputs: Sequence[Path], settings: Any = (), writing: Writing = Writing()
-) -> "Teacher | None":
+) -> Teacher | None:
     """`inputs` and `settings` are all else that decides what is learnt."""
     if teaching.examples is None:
         if teaching.examples_class or teaching.save_lesson:

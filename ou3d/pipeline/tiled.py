@@ -38,7 +38,7 @@ class TiledSegmenter:
         if segmenter.features:
             self.segmenter.features = self.folder = segmenter.features / f"tiles-{name}"
 
-    def __enter__(self) -> "TiledSegmenter":
+    def __enter__(self) -> TiledSegmenter:
         return self
 
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:

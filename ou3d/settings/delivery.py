@@ -50,7 +50,9 @@ class Exporting:
         max=50,
     )
     min_area: float | None = setting(
-        None, "Leave out objects that cover fewer m² (default 1.5; 0 for a class of small things, such as poles).", min=0
+        None,
+        "Leave out objects that cover fewer m² (default 1.5; 0 for a class of small things, such as poles).",
+        min=0,
     )
     scene: Literal["auto", "aerial", "street", "indoor"] = setting(
         "auto", "The kind of scene, for finding the objects of a cloud that was labelled without --objects."

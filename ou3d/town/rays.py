@@ -24,11 +24,11 @@ class Scan:
     echo: np.ndarray  # the pulse came back again from further on
     first: np.ndarray  # it had not come back before
 
-    def __getitem__(self, points: np.ndarray | np.bool_ | slice) -> "Scan":
+    def __getitem__(self, points: np.ndarray | np.bool_ | slice) -> Scan:
         return Scan(*(getattr(self, each.name)[points] for each in fields(self)))
 
     @staticmethod
-    def joined(scans: list["Scan"]) -> "Scan":
+    def joined(scans: list[Scan]) -> Scan:
         return Scan(*(np.concatenate([getattr(scan, each.name) for scan in scans]) for each in fields(Scan)))
 
 

@@ -45,13 +45,13 @@ class Plot(NamedTuple):
         cos, sin = np.cos(self.heading), np.sin(self.heading)
         return self.x + along * cos - across * sin, self.y + along * sin + across * cos
 
-    def part(self, along: float, across: float, length: float, width: float, turn: float = 0.0) -> "Plot":
+    def part(self, along: float, across: float, length: float, width: float, turn: float = 0.0) -> Plot:
         return Plot(*self.at(along, across), length, width, self.heading + turn)
 
-    def grown(self, margin: float) -> "Plot":
+    def grown(self, margin: float) -> Plot:
         return self.part(0, 0, self.length + 2 * margin, self.width + 2 * margin)
 
-    def divided(self, length: float, width: float) -> list["Plot"]:
+    def divided(self, length: float, width: float) -> list[Plot]:
         """Into equal plots of about this size."""
         columns, rows = max(round(self.length / length), 1), max(round(self.width / width), 1)
         length, width = self.length / columns, self.width / rows
@@ -61,7 +61,7 @@ class Plot(NamedTuple):
         ]
 
     @property
-    def sides(self) -> list["Plot"]:
+    def sides(self) -> list[Plot]:
         """As plots of no width, each with the inside on its left."""
         half = (self.length / 2, self.width / 2)
         middles = ((0, -half[1]), (half[0], 0), (0, half[1]), (-half[0], 0))

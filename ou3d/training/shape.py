@@ -19,8 +19,9 @@ from ou3d.training.loop import Objective
 from ou3d.training.student import Student
 
 EMPHASIS = {  # on what is small
-    "vehicle": 1.5, "lorry": 1.5, "pavement": 1.3, "fence": 2, "pole": 3, "pylon": 3, "sign": 3, "wire": 2, "low noise": 2, "trunk": 2, "person": 2,
-    "bicycle": 2, "picture": 2, "door": 2, "window": 2, "pillow": 2, "screen": 2, "lamp": 2, "toilet": 2, "sink": 2,
+    "vehicle": 1.5, "lorry": 1.5, "pavement": 1.3, "fence": 2, "pole": 3, "pylon": 3, "sign": 3, "wire": 2,
+    "low noise": 2, "trunk": 2, "person": 2, "bicycle": 2, "picture": 2, "door": 2, "window": 2, "pillow": 2,
+    "screen": 2, "lamp": 2, "toilet": 2, "sink": 2,
 }  # fmt: skip
 SMOOTHING = 0.01  # no simulation earns certainty about the real world
 VOTES = 0.3  # their share of the loss

@@ -55,7 +55,7 @@ class Student:
     inputs: str  # a key of CHANNELS
 
     @classmethod
-    def read(cls, path: Path, device: torch.device) -> "Student":
+    def read(cls, path: Path, device: torch.device) -> Student:
         """From any stage file that holds a network, a checkpoint among them."""
         weights = Stage.holding(path, "network").read("network", Weights)
         network = restore_network(to_tensors(weights.state)).to(device)

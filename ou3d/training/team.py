@@ -49,7 +49,7 @@ def joined(device_name: str) -> Iterator[torch.device]:
         distributed.destroy_process_group()
 
 
-def from_first(work: Callable[[], Result]) -> Result:
+def from_first[Result](work: Callable[[], Result]) -> Result:
     """The first process does the work, and all get its result, or its refusal."""
     if size() == 1:
         return work()

@@ -7,6 +7,7 @@ import sys
 import tomllib
 from pathlib import Path
 
+from ou3d.files.clouds import read_classification
 from ou3d.language.scheme import parse_scheme
 from ou3d.settings.traits import TRAITS
 
@@ -22,7 +23,10 @@ def test_the_tutorial(tmp_path):
     subprocess.run(
         ["bash", "-eo", "pipefail", "-c", blocks("tutorial.md", "sh")], cwd=tmp_path, env=environment, check=True
     )
-    assert all((tmp_path / name).stat().st_size for name in ("pond.png", "cars.gpkg", "stages/town.labelled.laz"))
+    made = "pond.png", "cars.gpkg", "terrain.tif", "footprints.gpkg", "stages/town.labelled.laz"
+    assert all((tmp_path / name).stat().st_size for name in made)
+    pond = read_classification(tmp_path / "town.laz") == 9
+    assert (read_classification(tmp_path / "classified.laz")[pond] == 2).mean() > 0.9
 
 
 def test_the_python_page():

@@ -4,7 +4,6 @@ import csv
 import logging
 from dataclasses import replace
 
-import numpy as np
 import pytest
 
 from ou3d import town as codes

@@ -74,7 +74,7 @@ class OpenClip:
 
         try:
             import open_clip
-        except (ImportError, RuntimeError):
+        except ImportError, RuntimeError:
             pytest.skip("the open-clip extra is not installed")
         vision = {"image_size": SIZE, "patch_size": SIZE // GRID, "width": HIDDEN, "head_width": HIDDEN // HEADS}
         config = {
@@ -93,7 +93,9 @@ class OpenClip:
 
     def step(self, block, token, seen):
         inputs = block.ln_1(token), block.ln_1(seen), block.ln_1(seen)
-        projected = map(F.linear, inputs, block.attn.in_proj_weight.chunk(3), block.attn.in_proj_bias.chunk(3))
+        projected = map(
+            F.linear, inputs, block.attn.in_proj_weight.chunk(3), block.attn.in_proj_bias.chunk(3), strict=True
+        )
         token = token + block.attn.out_proj(attend(*projected))
         return token + block.mlp(block.ln_2(token))
 

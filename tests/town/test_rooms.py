@@ -18,7 +18,7 @@ def test_a_seed_gives_one_whole_scan(seed):
     scan, scene = room_survey(seed)
     assert scene == "indoor" and len(scan.xyz) >= FEWEST_POINTS and scan.rgb.dtype == np.uint8
     assert all(len(values) == len(scan.xyz) and np.isfinite(values).all() for values in astuple(scan))
-    assert all(map(np.array_equal, astuple(room_survey(seed)[0]), astuple(scan)))
+    assert all(map(np.array_equal, astuple(room_survey(seed)[0]), astuple(scan), strict=True))
     assert len(set(zip(scan.object, scan.kind, strict=True))) == len(set(scan.object))
 
 

@@ -37,7 +37,7 @@ def test_the_hierarchy_strikes_what_trying_every_triangle_does(count):
 
 
 def test_a_seed_gives_one_survey(scans):
-    assert all(map(np.array_equal, astuple(random_survey(1)[0]), astuple(scans[1])))
+    assert all(map(np.array_equal, astuple(random_survey(1)[0]), astuple(scans[1]), strict=True))
     assert len({len(scan.xyz) for scan in scans}) == len(scans)
 
 
@@ -62,5 +62,5 @@ def test_things_are_numbered_and_the_land_and_noise_are_not(scans):
 
 def test_the_sample_town_has_its_classes_at_any_size(town):
     assert set(town[2]) == {codes.CAR, codes.GROUND, codes.TREE, codes.HOUSE, codes.WATER, codes.ROAD}
-    assert all(map(np.array_equal, generate_town(60), town))
+    assert all(map(np.array_equal, generate_town(60), town, strict=True))
     assert generate_town(25)[0][:, :2].max(0) == pytest.approx(25, abs=0.3)

@@ -24,7 +24,7 @@ def scans():
 def test_a_seed_gives_one_street(scans):
     scan, kind = street_survey(1)
     assert kind == "street"
-    assert all(map(np.array_equal, astuple(scan), astuple(scans[1])))
+    assert all(map(np.array_equal, astuple(scan), astuple(scans[1]), strict=True))
     assert len({len(scan.xyz) for scan in scans}) == len(scans)
 
 

@@ -14,10 +14,10 @@ from ou3d.geometry.recognise import network_inputs, shipped_network
 from ou3d.geometry.voxels import Voxels
 from ou3d.networks.shape import ShapeNetwork
 from ou3d.openurban3d import distill
-from ou3d.settings.training import Distilling
 from ou3d.settings.profiles import PROFILES
 from ou3d.settings.shapes import AERIAL as SHAPES
 from ou3d.settings.shapes import TERRAIN, shipped_weights
+from ou3d.settings.training import Distilling
 from ou3d.town import generate_town
 from ou3d.town.suburb import scanned_block
 from ou3d.training import lessons, teacher
@@ -25,7 +25,6 @@ from ou3d.training.loop import Schedule, train
 from ou3d.training.muon import Muon
 from ou3d.training.shape import ShapeLoss
 from ou3d.training.student import Student, point_inputs
-
 
 CPU = torch.device("cpu")
 

@@ -19,7 +19,7 @@ class Appearance:
     has_intensity: bool
 
     @classmethod
-    def of(cls, tables: Iterable[Table], count: int) -> "Appearance":
+    def of(cls, tables: Iterable[Table], count: int) -> Appearance:
         """From all `count` points of a file. Reads no further than it must."""
         samples, start, low, high = [], 0, np.inf, -np.inf
         for table in tables:

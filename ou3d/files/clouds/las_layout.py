@@ -68,7 +68,7 @@ class Layout:
     extended_records: list[Record]
 
     @classmethod
-    def read(cls, path: Path) -> "Layout":
+    def read(cls, path: Path) -> Layout:
         with path.open("rb") as file:
             start = file.read(HEADER.itemsize)
             if not start.startswith(b"LASF"):

@@ -57,7 +57,7 @@ class Layout:
     body_at: int
 
     @classmethod
-    def read(cls, path: Path) -> "Layout":
+    def read(cls, path: Path) -> Layout:
         lines: list[str] = []
         with path.open("rb") as file:
             while not lines or lines[-1].strip() != "end_header":
@@ -82,7 +82,7 @@ class Layout:
                         elements[-1].properties.append(Property(" ".join(name), np.dtype(order + TYPES[kind]), number))
                     case ["element" | "property", *_]:
                         raise KeyError(line)
-            except (LookupError, UnboundLocalError):
+            except LookupError, UnboundLocalError:
                 raise ValueError(f"line {number + 1} of its header, {line.strip()[:60]!r}, makes no sense") from None
         return cls(path, lines, encoding, {element.name: element for element in elements}, body_at)
 
@@ -143,7 +143,7 @@ class Layout:
                     values[item.name] += _take(file, words, item.dtype, length)
                     if item.length_dtype:
                         lengths[item.name].append(length)
-            except (StopIteration, struct.error):
+            except StopIteration, struct.error:
                 raise ValueError(_broken_promise(element, done)) from None
         table = {item.name: np.array(values[item.name], item.dtype.newbyteorder("=")) for item in element.properties}
         return table, {name: (np.array(lengths[name], int), table.pop(name)) for name in lengths}

@@ -51,7 +51,7 @@ class Layout:
     first_row: int  # a line number, from 1
 
     @classmethod
-    def read(cls, path: Path) -> "Layout":
+    def read(cls, path: Path) -> Layout:
         lines = dict(islice(numbered_lines(path), LINES_EXAMINED))
         if any("\0" in line for line in lines.values()):
             raise UserError(f"{path} is not UTF-8 text; save it as UTF-8, or give it the extension of its format")

@@ -134,7 +134,7 @@ class Features:
     photographed: np.ndarray | None = None  # bool [voxels], if any view was a photo: one has a part in the feature
 
     @classmethod
-    def blank(cls, scene: Scene, space: Space, width: int) -> "Features":
+    def blank(cls, scene: Scene, space: Space, width: int) -> Features:
         """For a question that does not look at them."""
         unseen, one = np.zeros(len(scene.xyz), bool), csr_array(np.ones((1, 1), np.float32))
         return cls(space, unseen.astype(np.int32), one, np.zeros((1, width), np.float16), None, unseen, unseen)

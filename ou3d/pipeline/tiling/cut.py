@@ -82,7 +82,9 @@ def is_cut(manifest: Path, recipe: Recipe) -> bool:
     return all(tile.is_file() and fingerprint(tile) == known for tile, known in tiles)
 
 
-def tiles_of(site: Site, survey: Survey, side: float | None, first: int, needed: set[int], spill: Path) -> Iterator[Tile]:
+def tiles_of(
+    site: Site, survey: Survey, side: float | None, first: int, needed: set[int], spill: Path
+) -> Iterator[Tile]:
     """Deal the points into one raw file per tile, and then read each back."""
     shutil.rmtree(spill, ignore_errors=True)
     spill.mkdir()

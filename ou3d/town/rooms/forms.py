@@ -33,13 +33,13 @@ class Group:
 
     things: tuple[list[Part], ...] = ()
 
-    def __add__(self, other: "Group") -> "Group":
+    def __add__(self, other: Group) -> Group:
         return Group(self.things + other.things)
 
-    def at(self, x: float = 0, y: float = 0, z: float = 0, turn: float = 0) -> "Group":
+    def at(self, x: float = 0, y: float = 0, z: float = 0, turn: float = 0) -> Group:
         return Group(tuple([(turned(each, turn) + (x, y, z), skin) for each, skin in parts] for parts in self.things))
 
-    def fused(self) -> "Group":
+    def fused(self) -> Group:
         """As one thing."""
         return Group(([part for parts in self.things for part in parts],))
 
@@ -52,7 +52,7 @@ class Group:
         boxes = self.boxes()
         return np.array([boxes[:, 0].min(0), boxes[:, 1].max(0)])
 
-    def centred(self) -> "Group":
+    def centred(self) -> Group:
         return self.at(*-self.bounds().mean(0)[:2])
 
 
