@@ -59,11 +59,11 @@ def labelled_job(
 def _print_counts(labels: Labels) -> None:
     counts, things = np.zeros(len(labels.names) + 1, int), np.zeros(0, np.int64)
     for start in range(0, len(labels.label), PIECE):
-        label = labels.label[start : start + PIECE]
-        counts += np.bincount(label, minlength=len(counts))
+        piece = labels.label[start : start + PIECE]
+        counts += np.bincount(piece, minlength=len(counts))
         if labels.object is not None:
             owner = labels.object[start : start + PIECE].astype(np.int64)
-            things = np.union1d(things, (owner * len(counts) + label)[owner > 0])
+            things = np.union1d(things, (owner * len(counts) + piece)[owner > 0])
     objects, names = np.bincount(things % len(counts), minlength=len(counts)), ("(none)", *labels.names)
     for label in [*range(1, len(counts)), *[0] * bool(counts[0])]:
         note = f"{objects[label]:9,} objects" if objects[label] else "" if counts[label] else "  nothing was found"

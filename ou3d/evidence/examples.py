@@ -50,7 +50,7 @@ class Pupil:
         place = samples.place[samples.label != UNMARKED]
         local, xyz = place - self.marker.origin, self.scene.xyz
         within = ((local[:, :2] >= xyz[:, :2].min(axis=0)) & (local[:, :2] <= xyz[:, :2].max(axis=0))).all(axis=1)
-        return not within.any() or (self.marker.voxels_at(place[within], reach=1) >= 0).mean() > 0.8
+        return not within.any() or bool((self.marker.voxels_at(place[within], reach=1) >= 0).mean() > 0.8)
 
     def taught(self, log_odds: np.ndarray, places: Places, samples: Samples | None = None) -> tuple[np.ndarray, Marked]:
         """Log-odds [grains, 1 + classes] put right, and the voxels whose class is given.

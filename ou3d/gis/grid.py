@@ -58,9 +58,9 @@ def _usual_cell(chunks: Iterable[Cloud], to_metres: Callable[[np.ndarray], np.nd
     squares, counts = [], []
     for cloud in map(on_a_map, chunks):
         points = Points.of(cloud, to_metres(cloud.xyz))
-        square, count = np.unique(np.floor(points.xyz[points.usable, :2] / SQUARE) @ (1, 1j), return_counts=True)
+        square, own = np.unique(np.floor(points.xyz[points.usable, :2] / SQUARE) @ (1, 1j), return_counts=True)
         squares.append(square)
-        counts.append(count)
+        counts.append(own)
     count = np.bincount(np.unique(np.concatenate(squares), return_inverse=True)[1], np.concatenate(counts))
     # The lower quartile by point passes over both thinly hit water and many-layered trees.
     typical = np.percentile(count, 25, weights=count, method="inverted_cdf") if len(count) else 1

@@ -61,7 +61,7 @@ class Segmenter:
         blank = self.labeller.without_looking(scene, Space.of(self.extractor.masking.model))  # bad words fail now
         if blank and not (self.features or self.albums):
             return scene, blank
-        features = self.extractor(scene, self.albums and self.albums.of(source))
+        features = self.extractor(scene, self.albums.of(source) if self.albums else None)
         for kept in self.kept(source):
             kept.parent.mkdir(parents=True, exist_ok=True)
             with create_stage(kept, self._features_recipe(source)) as writer:

@@ -51,7 +51,8 @@ def _framing(xyz: np.ndarray, eye: np.ndarray) -> list[Camera]:
             return []
         rotation = looking(np.append(np.tan((low + high) / 2), 1) @ rotation)
     half = np.tan((high - low) / 2).clip(0.05)
-    return _pictures(rotation, eye, *half.clip(half.max() / MOST_STRETCH), float(np.median(depth)))
+    across, down = half.clip(half.max() / MOST_STRETCH)
+    return _pictures(rotation, eye, across, down, float(np.median(depth)))
 
 
 def _covering(xyz: np.ndarray, eyes: np.ndarray, reach: float, farthest: float) -> list[Camera]:

@@ -52,7 +52,7 @@ def sheets(xyz: np.ndarray, forward: np.ndarray, resolution: float, weight: floa
         raise UserError(f"{len(count):,} windows are over the limit of {MOST_WINDOWS:,}; give a coarser --resolution")
     member = np.empty(len(count), np.int64)
     member[window] = np.arange(len(window))
-    kept = count >= min(FEWEST_POINTS, count.max())
+    kept = count >= min(FEWEST_POINTS, int(count.max()))
     windows, nearest = cells[member[kept]], np.floor(depth[kept[window]].min()) - 1
     cameras = []
     for members in group_members(group_cells(windows // SHEET)):

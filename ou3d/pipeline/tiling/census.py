@@ -52,7 +52,7 @@ def margin(side: float) -> float:
 
 def take_census(site: Site, scene_kind: str, quiet: bool = False) -> Census:
     counts, lowest, sample = np.zeros(len(site.files), np.int64), np.empty((0, 3)), _Sample()
-    keys, population = np.empty((2, 0), np.int64)
+    keys, population = np.empty(0, np.int64), np.empty(0)
     left_out: list[Counter[str]] = [Counter() for _ in site.files]
     for file, _, points in site.chunks(left_out):
         counts[file] += len(points.xyz)

@@ -29,8 +29,8 @@ class Stage:
         self.room, self.world = room, room.world
         self.corners, self.surface, self.object = room.world.triangles()
         self.cast = Hierarchy(self.corners)
-        self.surfaces: Any = Surface._make(map(np.array, zip(*room.world.surfaces, strict=True)))
-        self.kind, self.answer = self.surfaces.kind[self.surface], self.surfaces.answer[self.surface]
+        surfaces: Any = Surface._make(map(np.array, zip(*room.world.surfaces, strict=True)))
+        self.surfaces, self.kind, self.answer = surfaces, surfaces.kind[self.surface], surfaces.answer[self.surface]
         normal = np.cross(self.corners[:, 1] - self.corners[:, 0], self.corners[:, 2] - self.corners[:, 0])
         self.area = np.linalg.norm(normal, axis=1).clip(1e-12) / 2
         self.normal = normal / (2 * self.area[:, None])
@@ -106,7 +106,7 @@ def single_view(stage: Stage) -> Points:
         step = depth.max() / 255 * between(0.6, 1.1)
         depth = np.rint(depth / step) * step
     seen = (triangle >= 0) & (depth < 0.99 * FURTHEST) & (filled | ~lost) & ~flying
-    xyz = (_pixels(*shape, spread)[seen] * depth[seen, None]) @ axes
+    xyz = (_pixels(shape[0], shape[1], spread)[seen] * depth[seen, None]) @ axes
     return Points(xyz @ _tilt(world, world.spread(0.005, 0.045)), triangle[seen])
 
 
@@ -239,5 +239,5 @@ def _blotches(world: World, shape: tuple[int, ...], size: float) -> np.ndarray:
 def _filled(image: np.ndarray, known: np.ndarray) -> np.ndarray:
     """Each pixel from the known ones, the nearest counting most."""
     both = np.stack([image * known, known])
-    total, weight = sum(ndimage.uniform_filter(both, (1, size, size)) / size**2 for size in (3, 7, 15, 35, 90))
+    total, weight = np.sum([ndimage.uniform_filter(both, (1, n, n)) / n**2 for n in (3, 7, 15, 35, 90)], axis=0)
     return (total + 1e-9 * image) / (weight + 1e-9)

@@ -86,8 +86,8 @@ def lay_roads(site: Site, district: District) -> list[Side]:
 def roughen(site: Site) -> None:
     """Tufts and hummocks, on whatever is not paved."""
     soft = np.array([each.kind in (Kind.GROUND, Kind.VEGETATION) for each in site.surfaces])[site.cover]
-    tufts = site.random.standard_normal(site.z.shape, np.float32) * site.spread(0.003, 0.025)
-    tufts *= np.exp(0.5 * site.noise(site.spread(2, 10)).astype(np.float32))
+    white = site.random.standard_normal(site.z.shape, np.float32)
+    tufts = white * site.spread(0.003, 0.025) * np.exp(0.5 * site.noise(site.spread(2, 10)).astype(np.float32))
     site.z += soft * (tufts + site.spread(0.01, 0.04) * site.noise(site.spread(0.5, 2.2)))
 
 
