@@ -5,6 +5,7 @@ import json
 import re
 from pathlib import Path
 
+LONGEST_WAIT = 86_400  # seconds; the hub's client overflows on the huge timeouts that people set to mean "never"
 SMALL_FILES = ["*.json", "*.txt", "*.model", "*.jinja"]
 # A model often has its weights in several forms. Only the first of these that it has is downloaded and used.
 WEIGHTS = (
@@ -70,8 +71,9 @@ def weight_files(folder: Path) -> list[Path]:
 
 def download(name: str, revision: str | None) -> Path:
     """The weights come last, so that a download that was cut short never looks whole."""
-    from huggingface_hub import get_cached_repo_tree, snapshot_download
+    from huggingface_hub import constants, get_cached_repo_tree, snapshot_download
 
+    constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, LONGEST_WAIT)
     commit = Path(snapshot_download(name, revision=revision, allow_patterns=SMALL_FILES)).name
     names = [file.path for file in get_cached_repo_tree(name, revision=commit)]
     weights = [pattern for pattern in WEIGHTS if fnmatch.filter(names, pattern)][:1]

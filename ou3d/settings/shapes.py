@@ -28,7 +28,7 @@ SPRAWLING = (*TERRAIN, "building", "bridge", "fence", "wire", "ceiling", "wall",
 
 
 def known_as(shape: str, shapes: tuple[str, ...]) -> tuple[str, float]:
-    return (shape, 1) if shape in shapes else COARSER.get(shape, ("clutter", 1))
+    return next(each for each in ((shape, 1), COARSER.get(shape), ("clutter", 1)) if each and each[0] in shapes)
 
 
 def shipped_weights(scene_kind: str) -> Path:
