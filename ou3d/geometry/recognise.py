@@ -56,17 +56,6 @@ def recognise(
     voxels: Voxels, scene_kind: str, near: Neighbourhoods | None = None, network: ShapeNetwork | None = None
 ) -> Recognition:
     """`voxels` are zoomed as the kind of scene asks."""
-    if not network and not shipped_weights(scene_kind).exists():  # TEMPORARY, until the weights are trained
-        level = (near or find_neighbourhoods(voxels.xyz, voxels.size)).normal[:, 2] > 0.9
-        z = np.sort(voxels.xyz[level, 2])
-        thick = np.searchsorted(z, z + 0.4) - np.arange(len(z))
-        floor = z[np.argmax(thick > 0.15 * thick.max())] + 0.4 if len(z) else voxels.xyz[:, 2].min()
-        above = height_above_terrain(voxels.xyz, level & (np.abs(voxels.xyz[:, 2] - floor) < 0.4), 1.6)
-        layer = np.arange(len(PROFILES[scene_kind].shapes)) < PROFILES[scene_kind].terrain
-        even = (layer == (above < 0.3)[:, None]).astype(np.float32)
-        return Recognition(
-            even / even.sum(1)[:, None], above, np.zeros((len(above), 3), "i1"), torch.zeros(len(above), 64)
-        )
     measures = torch.from_numpy(measure(voxels, near or find_neighbourhoods(voxels.xyz, voxels.size)))
     network, voxel = network or shipped_network(scene_kind), network_voxel(voxels.size)
     places, dtype = torch.from_numpy(voxels.xyz / np.float32(voxel)), fastest_dtype(torch.device("cpu"))

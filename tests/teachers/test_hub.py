@@ -80,6 +80,10 @@ def test_a_commit_is_fetched_without_asking_for_the_main_branch(hub):
     assert "config.json" in find(hub, f"a/b@{COMMIT}").stdout and "main" not in hub.asked
 
 
+def test_a_timeout_that_means_never_is_taken(hub):
+    assert "config.json" in find(hub, HF_HUB_ETAG_TIMEOUT=str(10**10)).stdout
+
+
 def test_a_cache_with_no_room_is_named_as_the_cause(hub):
     no_room = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))"
     assert "set $HF_HOME to another folder" in find(hub, first=no_room).stderr
