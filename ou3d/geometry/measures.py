@@ -8,19 +8,14 @@ from ou3d.core.jit import jit, parallel_jit
 from ou3d.geometry.groups import blocks
 from ou3d.geometry.neighbourhoods import Neighbourhoods
 from ou3d.geometry.voxels import Voxels
+from ou3d.settings.shapes import network_voxel
 
 MEASURES = 28
 ECHO, INTENSITY, NEAR, FAR = 1, 2, slice(3, 11), slice(11, 28)  # columns
 CELL = 1.6  # of the network's voxels, on a side of a raster's cell
 LEVEL = 0.04  # metres
 STEPS = 40  # to 1, in a byte
-VOTE_STEPS = 6  # to one of the network's voxels, in a byte
 BLOCK, MARGIN = 1024, 100  # cells: rasters stay small however far apart the points lie
-
-
-def network_voxel(size: float) -> float:
-    """Metres. Sparse clouds are cheap, so their network's voxels hold fewer points."""
-    return 0.62 * (size / 0.2) ** 0.7
 
 
 def measure(voxels: Voxels, near: Neighbourhoods) -> np.ndarray:

@@ -9,14 +9,14 @@ from torch import Tensor
 
 from ou3d.core.devices import fastest_dtype
 from ou3d.geometry.groups import blocks
-from ou3d.geometry.measures import CELL, STEPS, VOTE_STEPS, measure, network_voxel
+from ou3d.geometry.measures import CELL, STEPS, measure
 from ou3d.geometry.neighbourhoods import Neighbourhoods, find_neighbourhoods
 from ou3d.geometry.terrain import height_above_terrain
 from ou3d.geometry.voxels import Voxels
 from ou3d.networks.grid import voxel_means, voxelize
 from ou3d.networks.shape import HIDDEN, ShapeNetwork
 from ou3d.settings.profiles import PROFILES
-from ou3d.settings.shapes import SPRAWLING, shipped_weights
+from ou3d.settings.shapes import SPRAWLING, VOTE_STEPS, network_voxel, shipped_weights
 
 BLOCK, MARGIN = 512, 32  # in the network's voxels
 ROWS = 16_384  # through the heads at once

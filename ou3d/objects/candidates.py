@@ -86,7 +86,7 @@ class Candidates:
     @cached_property
     def level_share(self) -> np.ndarray:
         """Of what is seen from above."""
-        return group_mean(self.object[self._uppermost], self.scene.trait("slope")[self.grain[self._uppermost]] < 12)
+        return group_mean(self.object[self._uppermost], self.scene.trait("slope")[self.grain[self._uppermost]] < 10)
 
     @cached_property
     def roundness(self) -> np.ndarray:

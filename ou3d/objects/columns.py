@@ -6,7 +6,7 @@ import numpy as np
 
 from ou3d.files.layouts import Survey
 from ou3d.geometry.groups import group_cells, group_sums
-from ou3d.geometry.measures import VOTE_STEPS, network_voxel
+from ou3d.settings.shapes import VOTE_STEPS, network_voxel
 
 
 def column_side(survey: Survey) -> float:

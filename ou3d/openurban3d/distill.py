@@ -15,12 +15,12 @@ from ou3d.encoders import family
 from ou3d.encoders.phrases import Phrases
 from ou3d.files.layouts import Features, Scene, Survey
 from ou3d.files.stage import Stage
-from ou3d.geometry.measures import network_voxel
 from ou3d.geometry.recognise import shipped_network
 from ou3d.networks.models import build_network
 from ou3d.networks.shape import ARCHITECTURE, INPUTS
 from ou3d.openurban3d.refine import Refiner
 from ou3d.scenes import common_space
+from ou3d.settings.shapes import network_voxel
 from ou3d.settings.training import Distilling
 from ou3d.training import team
 from ou3d.training.checkpoints import Checkpoints

@@ -25,6 +25,12 @@ COARSER = {
 }  # fmt: skip
 # These end where their points do. The others come as things with a middle, which may touch.
 SPRAWLING = (*TERRAIN, "building", "bridge", "fence", "wire", "ceiling", "wall", "beam", "counter", "curtain")
+VOTE_STEPS = 6  # to one of a network's voxels, in a byte
+
+
+def network_voxel(size: float) -> float:
+    """Metres, for a scene's voxels of this size. Sparse clouds are cheap, so their network's hold fewer points."""
+    return 0.62 * (size / 0.2) ** 0.7
 
 
 def known_as(shape: str, shapes: tuple[str, ...]) -> tuple[str, float]:

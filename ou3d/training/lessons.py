@@ -9,14 +9,14 @@ import torch
 from torch import Tensor
 
 from ou3d.geometry.groups import group_mean
-from ou3d.geometry.measures import ECHO, INTENSITY, MEASURES, measure, network_voxel
+from ou3d.geometry.measures import ECHO, INTENSITY, MEASURES, measure
 from ou3d.geometry.neighbourhoods import find_neighbourhoods
 from ou3d.geometry.points import Points
 from ou3d.geometry.recognise import network_inputs
 from ou3d.geometry.survey import measure_survey
 from ou3d.geometry.voxels import voxelise
 from ou3d.settings.profiles import PROFILES
-from ou3d.settings.shapes import known_as
+from ou3d.settings.shapes import known_as, network_voxel
 from ou3d.town.rays import Scan
 from ou3d.town.world import Kind
 from ou3d.training.crops import SHIFT, STRETCH

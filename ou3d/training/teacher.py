@@ -6,12 +6,12 @@ from dataclasses import replace
 import numpy as np
 
 from ou3d.geometry.groups import group_cells, group_members
-from ou3d.geometry.measures import network_voxel
 from ou3d.geometry.points import Points
 from ou3d.geometry.recognise import recognise
 from ou3d.geometry.survey import measure_survey
 from ou3d.geometry.voxels import voxelise
 from ou3d.networks.shape import ShapeNetwork
+from ou3d.settings.shapes import network_voxel
 from ou3d.town.solids import turned
 from ou3d.training.lessons import UNSURE, lesson
 

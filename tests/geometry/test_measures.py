@@ -2,9 +2,10 @@ import numpy as np
 import pytest
 
 from ou3d.geometry import measures
-from ou3d.geometry.measures import CELL, ECHO, FAR, INTENSITY, LEVEL, STEPS, measure, network_voxel
+from ou3d.geometry.measures import CELL, ECHO, FAR, INTENSITY, LEVEL, STEPS, measure
 from ou3d.geometry.neighbourhoods import find_neighbourhoods
 from ou3d.geometry.voxels import Voxels
+from ou3d.settings.shapes import network_voxel
 
 SIZE = 0.4
 

@@ -96,7 +96,7 @@ ODD_CLOUDS = {
 def test_a_cloud_of_any_form_is_a_scene(scene_of, name, kind):
     scene = scene_of(ODD_CLOUDS[name], kind=kind)
     assert all(np.isfinite(values).all() for values in (*scene.traits.values(), scene.looks, scene.contacts.data))
-    assert (scene.shapes is None) == (kind == "indoor")
+    assert tuple(scene.shapes) == scene.survey.profile.shapes
 
 
 @pytest.mark.parametrize(

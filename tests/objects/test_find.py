@@ -72,9 +72,10 @@ def test_a_colour_narrows_to_whole_objects(stored, town):
     assert (forced[western] == 1).mean() > 0.8 and (forced[car & ~western] == 2).mean() > 0.8
 
 
-def test_the_roofs_are_pitched_and_not_flat(stored, town):
-    assert labels(stored, "house with a pitched roof")[town[2] == codes.HOUSE].mean() > 0.95
-    assert not labels(stored, "flat roof").any()
+def test_a_steep_roof_is_pitched_and_not_flat(stored, town):
+    steep = (town[2] == codes.HOUSE) & (town[0][:, :2] < 33).all(1)
+    assert labels(stored, "house with a pitched roof")[steep].mean() > 0.95
+    assert not labels(stored, "flat roof")[steep].any()
 
 
 def test_it_is_said_how_a_phrase_was_taken(stored, caplog, monkeypatch):

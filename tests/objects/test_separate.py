@@ -5,9 +5,9 @@ import pytest
 from scipy import ndimage
 
 from ou3d.files.layouts import Survey
-from ou3d.geometry.measures import VOTE_STEPS
 from ou3d.objects.columns import Columns, column_side
 from ou3d.objects.separate import separate
+from ou3d.settings.shapes import VOTE_STEPS
 
 SURVEY = Survey("aerial", (0, 0, 0), 0.2, (0, 1))
 SIDE = column_side(SURVEY)

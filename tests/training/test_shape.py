@@ -7,7 +7,7 @@ from scipy.spatial import cKDTree
 
 from ou3d.core.hub import Space
 from ou3d.geometry.groups import connected_groups
-from ou3d.geometry.measures import measure, network_voxel
+from ou3d.geometry.measures import measure
 from ou3d.geometry.neighbourhoods import find_neighbourhoods
 from ou3d.geometry.points import Points
 from ou3d.geometry.recognise import network_inputs, shipped_network
@@ -16,7 +16,7 @@ from ou3d.networks.shape import ShapeNetwork
 from ou3d.openurban3d import distill
 from ou3d.settings.profiles import PROFILES
 from ou3d.settings.shapes import AERIAL as SHAPES
-from ou3d.settings.shapes import TERRAIN, shipped_weights
+from ou3d.settings.shapes import TERRAIN, network_voxel, shipped_weights
 from ou3d.settings.training import Distilling
 from ou3d.town import generate_town
 from ou3d.town.suburb import scanned_block

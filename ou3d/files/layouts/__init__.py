@@ -57,9 +57,9 @@ class Scene:
     shapes: dict[str, np.ndarray] | None = None  # uint8 [grains] each: 255 √(the chance of that shape)
     intensity: np.ndarray | None = None  # uint8 [voxels], from the survey's darkest to its brightest
     echo: np.ndarray | None = None  # uint8 [voxels]: 255 times the share of pulses that came back again
-    # Int8 [voxels, 3]: the way in plan to the middle of its object, and that one's radius: 0 if it sprawls, -1 if it is
-    # terrain. Lengths are in sixths of the shape network's voxel.
-    votes: np.ndarray | None = None
+    votes: np.ndarray | None = (
+        None  # int8 [voxels, 3]: the way to its object's middle, and a radius (0 if it sprawls, -1 for the terrain)
+    )
     drape: Drape | None = None  # with --ortho; a features file does without it
 
     @property
