@@ -13,9 +13,11 @@ from ou3d.objects.columns import Columns
 
 FINENESS = 2  # bins of votes on a cell's side
 NEARBY = 24  # bins that each is compared with
-REACH, LEAST_REACH = 0.6, 1.0  # within which votes are for one middle: as a share of its radius, and in cells
+REACH, LEAST_REACH = 0.7, 1.0  # within which votes are for one middle: as a share of its radius, and in cells
 GAP = 3  # cells that are bridged on the terrain
-SCRAP = 0.25  # of the area that its own votes promise, under which a thing is a piece of another
+# A thing is a piece of another if it has under this share of the area that its votes promise, or if they put its middle
+# this share of its radius to one side.
+SCRAP, ASIDE = 0.1, 0.35
 
 
 def separate(columns: Columns) -> np.ndarray:
@@ -34,7 +36,9 @@ def separate(columns: Columns) -> np.ndarray:
         group[voting] = group.max() + 1 + _summits(columns.keys[voting, 0], middles, means[voting, 2])
     group = group_cells(group[:, None])
     area, is_thing = np.bincount(group), group_mean(group, voting) > 0
-    scrap = is_thing & (area < SCRAP * 2 * np.pi * group_mean(group, means[:, 2]) ** 2)
+    mean = group_mean(group, means - (0.5, 0.5, 0))
+    aside, radius = np.hypot(*mean[:, :2].T), mean[:, 2]
+    scrap = is_thing & ((area < SCRAP * 2 * np.pi * radius**2) | (aside > np.maximum(ASIDE * radius, 0.7)))
     owner = _absorbed(group[a], group[b], area, scrap | (~is_thing & (area < 8)))
     return group_cells(np.append(np.where(scrap[owner], -1, owner)[group], -1)[:, None])[:-1].astype(np.uint32)
 
