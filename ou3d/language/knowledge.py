@@ -28,6 +28,9 @@ class Concept:
     expectations: Expectations
     sizes: dict[str, Expectations]  # of one whole object, by word or kind; "" is for the others
 
+    def size_of(self, word: str) -> Expectations:
+        return self.sizes.get(word, self.sizes[""])
+
 
 @dataclass(frozen=True)
 class Meaning:
@@ -49,7 +52,7 @@ class Meaning:
 
     @property
     def size(self) -> Expectations:
-        return self.concept.sizes.get(self.word, self.concept.sizes[""])
+        return self.concept.size_of(self.word)
 
 
 def read_concepts(scene_kind: str) -> list[Concept]:

@@ -7,6 +7,7 @@ from ou3d.objects.candidates import Candidates
 from ou3d.settings.traits import Expectations
 
 PER_DOUBLING = 8.0  # log-odds against an object for each time that a measure doubles beyond its range
+EXTREMES = {"tall": ("top", 1), "low": ("top", -1), "large": ("area", 1), "small": ("area", -1), "long": ("length", 1)}
 
 
 def fit_of_size(size: Expectations, found: Candidates) -> np.ndarray:
@@ -26,12 +27,6 @@ def fit_of_qualifier(qualifier: str, found: Candidates, others: np.ndarray) -> n
         return 10 * (found.level_share - 0.5) * (1 if qualifier == "flat" else -1)
     if qualifier == "round":
         return 30 * (found.roundness - 0.85)
-    measure, sign = {
-        "tall": ("top", 1),
-        "low": ("top", -1),
-        "large": ("area", 1),
-        "small": ("area", -1),
-        "long": ("length", 1),
-    }[qualifier]
+    measure, sign = EXTREMES[qualifier]
     values = sign * np.log2(np.maximum(getattr(found, measure), 0.01))
     return PER_DOUBLING * (values - np.quantile(values[others] if others.any() else values, 0.7))

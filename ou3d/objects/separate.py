@@ -13,11 +13,11 @@ from ou3d.objects.columns import Columns
 
 FINENESS = 2  # bins of votes on a cell's side
 NEARBY = 24  # bins that each is compared with
-REACH, LEAST_REACH = 0.7, 1.0  # within which votes are for one middle: as a share of its radius, and in cells
+REACH, LEAST_REACH = 0.3, 2.0  # within which votes are for one middle: as a share of its radius, and in cells
 GAP = 3  # cells that are bridged on the terrain
 # A thing is a piece of another if it has under this share of the area that its votes promise, or if they put its middle
 # this share of its radius to one side.
-SCRAP, ASIDE = 0.1, 0.35
+SCRAP, ASIDE = 0.06, 0.5
 
 
 def separate(columns: Columns) -> np.ndarray:

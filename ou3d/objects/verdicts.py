@@ -1,0 +1,55 @@
+"""Whether each object is what a phrase names, or rather something else that ou3d knows."""
+
+import numpy as np
+
+from ou3d.evidence.sources import shape_fits
+from ou3d.evidence.weights import Weights
+from ou3d.language.knowledge import Concept, Knowledge, Meaning
+from ou3d.language.senses import Sense
+from ou3d.objects.candidates import Candidates
+from ou3d.objects.fit import fit_of_size
+
+SURE = 3.0  # log-odds at most, for an object of a usual size
+SHARPNESS = 100.0  # log-odds per unit of cosine: about the scale that such encoders are trained at
+FAINT = 0.02  # a cosine that any phrase reaches somewhere
+DOUBT = 0.02  # added to the chance of a shape
+RARE = 1.0  # log-odds against a phrase that is not a known word
+VISIBLE = 10  # voxels along the smallest thing that appearance alone can tell
+
+
+def verdicts(meaning: Meaning, sense: Sense, found: Candidates, knowledge: Knowledge, weights: Weights) -> np.ndarray:
+    """Log-odds [objects], from their mean shape, their mean appearance and their size."""
+    clues, entries = found.clues, [(concept, word) for concept, word in knowledge.entries if not concept.abstract]
+    vectors = knowledge.phrases([word for _, word in entries])
+    senses = [sense, *(Sense(0, vector, concept) for (concept, _), vector in zip(entries, vectors, strict=True))]
+    own_size = meaning.size if meaning.trust == 1 else {"length": (VISIBLE * clues.scene.survey.voxel, np.inf)}
+    sizes = [own_size, *(concept.size_of(word) for concept, word in entries)]
+
+    size = np.stack([fit_of_size(each, found) for each in sizes])
+    size[0] *= 1 if meaning.listed else 0.5
+    shape = np.log(shape_fits(clues, senses, weights) @ np.stack([found.mean(each) for each in clues.shapes]) + DOUBT)
+    visible = found.mean(clues.visible)
+    looks = SHARPNESS * visible * clues.has_looks * (found.cosines(np.stack([s.vector for s in senses])).T - FAINT)
+    scores = size + shape + looks
+    side = np.array([1, *(_side(concept, word, meaning, knowledge) for concept, word in entries)])
+    verdict = np.minimum(scores[side > 0].max(0) - scores[side < 0].max(0), SURE + size[0])
+    if not meaning.listed:
+        # Views show nothing of a mast, so the nearest word is all that there is to go by.
+        thin = (visible < 0.5) & (meaning.trust == 1)
+        return np.where(thin, verdict + RARE, np.minimum(verdict, looks[0] + size[0]) - RARE)
+    if clues.has_looks and "top" not in meaning.size:  # with no relief, it has to be seen
+        return np.minimum(verdict, looks[side > 0].max(0))
+    return verdict
+
+
+def _side(concept: Concept, word: str, meaning: Meaning, knowledge: Knowledge) -> int:
+    """1 if the word is another name for what is asked, -1 if it is a rival, and 0 if both can be true."""
+    if not meaning.listed:
+        return -1
+    within = meaning.concept in knowledge.lineage(concept)
+    asks_for_all = not meaning.narrower and meaning.word not in meaning.concept.sizes
+    if within and (asks_for_all or word == meaning.word):
+        return 1
+    # A shed is also a building, and has a roof.
+    broader = concept in knowledge.lineage(meaning.concept) and word in concept.words
+    return 0 if word not in concept.sizes and (broader or (within and concept is not meaning.concept)) else -1
