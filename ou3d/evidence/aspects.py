@@ -24,7 +24,7 @@ def aspects_of(scene: Scene, features: Features) -> Aspects:
         "slope": scene.trait("slope") / 45,
     }
     if not scene.shows_only_shape or features.photographed is not None:
-        aspects["appearance"] = normalised(
+        aspects["appearance"] = 1.4 * normalised(
             features.pooling(grain) @ features.weights @ features.row_products(directions)
         )
     if scene.shapes:

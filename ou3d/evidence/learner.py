@@ -1,7 +1,7 @@
-"""The correction that samples call for: a smooth function of each grain's aspects, added to its log-odds.
+"""The correction that samples call for: a Gaussian process over each grain's aspects and place, added to its log-odds.
 
 People mark as many places of a rare class as of a common one. So the samples of a class are taken to tell what it is
-like, and not how much of it there is: the correction makes each likely among all that its class then holds. A bush
+like, more than how much of it there is: the correction makes each likely among all that its class then holds. A bush
 marked as a pole thus changes the bushes beside it, and does not turn every bush into a pole.
 """
 
@@ -12,20 +12,11 @@ from ou3d.core.vectors import softmax
 from ou3d.evidence.aspects import Aspects
 from ou3d.files.layouts.lessons import UNMARKED, Samples
 
-P = dict(
-    doubt=0.01,
-    all=2.0,
-    wide=2.0,
-    near=2.0,
-    shape=1.0,
-    look=0.0,
-    reach=15.0,
-    w_all=1.0,
-    w_near=2.0,
-    w_look=4.0,
-    w_shape=1.0,
-    w_app=2.0,
-)
+# The usual size of a correction, in log-odds: to all of one shape, to what is alike in every way, and to what is near.
+SAME_SHAPE, ALIKE, NEAR = 2.0, 2.0, 3.0
+REACH = 10.0  # metres, in a scene zoomed to the size of a town
+DOUBT = 0.01  # the chance that the words are wrong, however sure they are
+ROOM = 0.1  # share of a cloud that any class may grow to at little cost
 BLOCK = 20_000  # grains at a time
 
 
@@ -33,18 +24,17 @@ def corrected(
     log_odds: np.ndarray, aspects: Aspects, place: np.ndarray | None, samples: Samples, zoom: float
 ) -> np.ndarray:
     """`place` [grains, 3] is where they are, if that is in the samples' own survey."""
-    names, marked = sorted(aspects.keys() & samples.aspects.keys()), samples.label != UNMARKED
-    middle = samples.place.mean(0)
+    names, middle = sorted(aspects.keys() & samples.aspects.keys()), samples.place.mean(0)
     given = {name: samples.aspects[name] for name in names} | {"place": zoom * (samples.place - middle)}
     asked = {name: aspects[name] for name in names} | ({} if place is None else {"place": zoom * (place - middle)})
-    marks = {name: values[marked] for name, values in given.items()}
+    marks = {name: values[samples.label != UNMARKED] for name, values in given.items()}
     pulls = _pulls(_likeness(given, marks), _open_minded(samples.log_odds), samples.label)
     blocks = ({name: values[i : i + BLOCK] for name, values in asked.items()} for i in range(0, len(log_odds), BLOCK))
     return (_open_minded(log_odds) + np.vstack([_likeness(block, marks) @ pulls for block in blocks])).astype("f4")
 
 
 def _open_minded(log_odds: np.ndarray) -> np.ndarray:
-    return np.log(softmax(log_odds) + P["doubt"] / log_odds.shape[1] * np.isfinite(log_odds) + 1e-30)
+    return np.log(softmax(log_odds) + DOUBT / log_odds.shape[1] * np.isfinite(log_odds) + 1e-30)
 
 
 def _likeness(these: Aspects, those: Aspects) -> np.ndarray:
@@ -54,22 +44,12 @@ def _likeness(these: Aspects, those: Aspects) -> np.ndarray:
         a, b = these[name], those[name]
         return ((a * a).sum(1)[:, None] + (b * b).sum(1) - 2 * a @ b.T).astype(np.float32).clip(0)
 
-    shape = apart("shape") if "shape" in these else np.float32(0)
-    look = apart("appearance") if "appearance" in these else np.float32(0)
-    unlike = (
-        P["w_shape"] * shape
-        + P["w_app"] * look
-        + sum(apart(name) for name in these.keys() - {"place", "shape", "appearance"})
-    )
-    likeness = (
-        P["all"] ** 2 * np.exp(-unlike / P["w_all"])
-        + P["shape"] ** 2 * np.exp(-2 * shape)
-        + P["wide"] ** 2 * np.exp(-unlike / 4)
-    )
-    if "appearance" in these:
-        likeness += P["look"] ** 2 * np.exp(-P["w_look"] * look)
+    unlike = np.sum([apart(name) for name in these if name != "place"], axis=0)
+    likeness = ALIKE**2 * np.exp(-unlike)
+    if "shape" in these:
+        likeness += SAME_SHAPE**2 * np.exp(-2 * apart("shape"))
     if "place" in these:
-        likeness += P["near"] ** 2 * np.exp(-unlike / P["w_near"] - np.sqrt(apart("place")) / P["reach"])
+        likeness += NEAR**2 * np.exp(-unlike / 16 - np.sqrt(apart("place")) / REACH)
     return likeness
 
 
@@ -83,14 +63,13 @@ def _pulls(likeness: np.ndarray, log_odds: np.ndarray, label: np.ndarray) -> np.
     def surprise(flat: np.ndarray) -> tuple[float, np.ndarray]:
         weights = flat.reshape(basis.shape[1], -1)
         chance = softmax(log_odds + basis @ weights)
-        share = chance[~marked].mean(0) + 1 / len(chance)
+        share = chance[~marked].mean(0) + ROOM
         crowding = given.sum(0) / share / (~marked).sum()
         slope = chance * (crowding - (chance @ crowding)[:, None])
         slope[marked] = chance[marked] - given
         cost = given.sum(0) @ np.log(share) - np.log((chance[marked] * given).sum(1) + 1e-30).sum()
         return cost + flat @ flat / 2, (basis.T @ slope + weights).ravel()
 
-    best = minimize(
-        surprise, np.zeros(basis.shape[1] * given.shape[1]), jac=True, method="L-BFGS-B", options={"maxiter": 100}
-    )
+    start = np.zeros(basis.shape[1] * given.shape[1])
+    best = minimize(surprise, start, jac=True, method="L-BFGS-B", options={"maxiter": 100})
     return whitening @ best.x.reshape(basis.shape[1], -1)

@@ -38,7 +38,7 @@ def verdicts(meaning: Meaning, sense: Sense, found: Candidates, knowledge: Knowl
         thin = (visible < 0.5) & (meaning.trust == 1)
         return np.where(thin, verdict + RARE, np.minimum(verdict, looks[0] + size[0]) - RARE)
     if clues.has_looks and "top" not in meaning.size:  # with no relief, it has to be seen
-        return np.minimum(verdict, looks[side > 0].max(0))
+        return np.minimum(verdict, looks[0])
     return verdict
 
 

@@ -25,7 +25,7 @@ from ou3d.town.world import Kind
 from ou3d.training.lessons import points_of
 
 SURVEYS, POINTS, TRIALS = 24, 16_000, 40
-FREE = ("shape", "expectations", "contacts", "kindred")
+FREE = ("shape", "contacts", "kindred")  # not the expectations: they tell a bush from a tree, which is not asked here
 QUESTIONS = (  # each phrase, and what it is a right answer for
     {"ground": "GROUND ROAD PAVEMENT", "vegetation": "VEGETATION", "building": "BUILDING"},
     {
