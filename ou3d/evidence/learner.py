@@ -13,7 +13,7 @@ from ou3d.evidence.aspects import Aspects
 from ou3d.files.layouts.lessons import UNMARKED, Samples
 
 # The usual size of a correction, in log-odds: to all of one shape, to what is alike in every way, and to what is near.
-SAME_SHAPE, ALIKE, NEAR = 2.0, 2.0, 3.0
+SAME_SHAPE, ALIKE, NEAR = 2.0, 3.0, 3.0
 REACH = 10.0  # metres, in a scene zoomed to the size of a town
 DOUBT = 0.01  # the chance that the words are wrong, however sure they are
 ROOM = 0.1  # share of a cloud that any class may grow to at little cost

@@ -60,7 +60,7 @@ def test_the_votes_of_a_turned_crop_still_meet(rows):
 
 def test_a_few_steps_lower_the_loss_and_the_weights_survive_a_file(rows, tmp_path):
     torch.manual_seed(0)
-    network, crops = ShapeNetwork(len(SHAPES)), lessons.Lessons(iter([rows]), 0, 3000, 10, CPU)
+    network, crops = ShapeNetwork(len(SHAPES)), lessons.Lessons(iter([rows]), 0, 3000, 24, CPU)
     optimiser = Muon(list(network.parameters()), 0.01)
     losses = train(as_student(network), ShapeLoss(network.heads, "aerial"), optimiser, crops, Schedule(3, 2, 0))
     assert losses[-1] < 0.7 * losses[0]
