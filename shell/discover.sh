@@ -6,7 +6,7 @@
 # Each labelled cloud is left in OUT_DIR under its own name. What an earlier run finished is not made again.
 #   LEVELS         clusters at each level (120,80,20)
 #   LEVEL          classes to merge the prototypes into (the last of LEVELS)
-#   SCENE          aerial, street or indoor (aerial)
+#   SCENE          aerial, street or indoor (told from the points)
 #   ENTITIES       phrases to add to those that the model lists, such as "bridge,boat"
 #   WARMUP_EPOCHS  (3) and EPOCHS (6) suit a million points on a CPU; give more for fewer points, or on a GPU
 #   SEED           (0)
@@ -24,7 +24,7 @@ shift
 run=$work/seed-$seed
 mkdir -p "$out" "$work"/{views,text}
 
-views=$(ou3d render "$@" --scene "${SCENE:-aerial}" -o "$work/views" --skip-existing)
+views=$(ou3d render "$@" --scene "${SCENE:-auto}" -o "$work/views" --skip-existing)
 text=$(features "$work/text" <<<"$views")
 DISTILL_OPTIONS="--seed $seed --epochs ${WARMUP_EPOCHS:-3} ${DISTILL_OPTIONS-}" \
     TRAIN_OPTIONS="--seed $seed --epochs ${EPOCHS:-6} --levels ${levels// /} ${TRAIN_OPTIONS-}" \

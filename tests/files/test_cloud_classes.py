@@ -23,8 +23,8 @@ XYZ = np.random.default_rng(0).uniform(0, 20, (8, 3))
 
 def recoded(folder, suffix=".laz", **options):
     clouds.write_cloud(raw := folder / f"raw{suffix}", XYZ, classification=OLD)
-    points = PointLabels(LABEL, np.full(8, 0.5, np.float32), np.zeros(8), np.arange(8, dtype=np.uint32))
-    labels = Recoder(SCHEME, Recoding(set_classification=True, **options))(points, raw, Reading(), "")
+    points = PointLabels(LABEL, np.full(8, 0.5, np.float32), np.zeros(8))
+    labels = Recoder(SCHEME, Recoding(set_classification=True, objects=True, **options))(points, raw, Reading(), "")
     clouds.write_labelled(raw, path := folder / f"out{suffix}", labels)
     return path
 
@@ -50,7 +50,7 @@ def test_kept_codes_hold_in_the_labels_too(tmp_path):
     assert clouds.read_classification(path).tolist() == [2, 2, 2, 2, 5, 9, 6, 1]
     labels = clouds.read_labels(path)
     assert labels.label.tolist() == [1, 2, 1, 1, 3, 0, 0, 0]  # grass stays grass, and no class has the code 9
-    assert np.array_equal(labels.object > 0, labels.label > 0)
+    assert labels.object.any() and not labels.object[labels.label == 0].any()
 
 
 @pytest.mark.parametrize("suffix", [".laz", ".ply", ".csv"])

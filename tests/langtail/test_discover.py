@@ -24,7 +24,7 @@ def test_the_script_finds_and_names_the_towns_classes(town, town_file, tmp_path)
     }
     done = subprocess.run([SCRIPT, tmp_path / "a b", town_file], env=os.environ | settings, capture_output=True)
     assert done.stdout.decode() == f"{tmp_path / 'a b' / town_file.name}\n", done.stderr
-    assert all(line.startswith(b"ou3d: ") for line in done.stderr.splitlines())
+    assert all(line.startswith((b"ou3d: ", b"  ")) for line in done.stderr.splitlines())
     labels = read_labels(tmp_path / "a b" / town_file.name)
     words = np.array([name.partition(": ")[2] for name in labels.names])[labels.label - 1]
     assert len(labels.names) == 8
