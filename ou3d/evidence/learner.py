@@ -15,8 +15,9 @@ from ou3d.files.layouts.lessons import UNMARKED, Samples
 # The usual size of a correction, in log-odds: to all of one shape, to what is alike in every way, and to what is near.
 SAME_SHAPE, ALIKE, NEAR = 2.0, 3.0, 3.0
 REACH = 10.0  # metres, in a scene zoomed to the size of a town
-DOUBT = 0.01  # the chance that the words are wrong, however sure they are
+DOUBT, MISSED = 0.002, 0.1  # added to the chance of every class, and to that of one whose samples the words all miss
 ROOM = 0.1  # share of a cloud that any class may grow to at little cost
+FEW = 5  # samples that a class counts for at least, so that a single click shows
 BLOCK = 20_000  # grains at a time
 
 
@@ -28,13 +29,23 @@ def corrected(
     given = {name: samples.aspects[name] for name in names} | {"place": zoom * (samples.place - middle)}
     asked = {name: aspects[name] for name in names} | ({} if place is None else {"place": zoom * (place - middle)})
     marks = {name: values[samples.label != UNMARKED] for name, values in given.items()}
-    pulls = _pulls(_likeness(given, marks), _open_minded(samples.log_odds), samples.label)
+    doubt = _doubt(samples)
+    pulls = _pulls(_likeness(given, marks), _open_minded(samples.log_odds, doubt), samples.label)
     blocks = ({name: values[i : i + BLOCK] for name, values in asked.items()} for i in range(0, len(log_odds), BLOCK))
-    return (_open_minded(log_odds) + np.vstack([_likeness(block, marks) @ pulls for block in blocks])).astype("f4")
+    correction = np.vstack([_likeness(block, marks) @ pulls for block in blocks])
+    return (_open_minded(log_odds, doubt) + correction).astype(np.float32)
 
 
-def _open_minded(log_odds: np.ndarray) -> np.ndarray:
-    return np.log(softmax(log_odds) + DOUBT / log_odds.shape[1] * np.isfinite(log_odds) + 1e-30)
+def _doubt(samples: Samples) -> np.ndarray:
+    """[1 + classes]. A class such as "type B" has only its examples to go by."""
+    marked, classes = samples.label != UNMARKED, samples.log_odds.shape[1]
+    label = samples.label[marked]
+    missed = 1 - softmax(samples.log_odds[marked])[np.arange(len(label)), label]
+    return DOUBT + MISSED * (np.bincount(label, missed, classes) / np.bincount(label, minlength=classes).clip(1)) ** 4
+
+
+def _open_minded(log_odds: np.ndarray, doubt: np.ndarray) -> np.ndarray:
+    return np.log(softmax(log_odds) + doubt * np.isfinite(log_odds) + 1e-30)
 
 
 def _likeness(these: Aspects, those: Aspects) -> np.ndarray:
@@ -60,14 +71,16 @@ def _pulls(likeness: np.ndarray, log_odds: np.ndarray, label: np.ndarray) -> np.
     whitening = axes[:, spread > 1e-3] / np.sqrt(spread[spread > 1e-3])
     basis, given = likeness @ whitening, np.eye(log_odds.shape[1])[label[marked]]
 
+    count = np.maximum(FEW / (given @ given.sum(0)), 1)
+
     def surprise(flat: np.ndarray) -> tuple[float, np.ndarray]:
         weights = flat.reshape(basis.shape[1], -1)
         chance = softmax(log_odds + basis @ weights)
         share = chance[~marked].mean(0) + ROOM
-        crowding = given.sum(0) / share / (~marked).sum()
+        crowding = count @ given / share / (~marked).sum()
         slope = chance * (crowding - (chance @ crowding)[:, None])
-        slope[marked] = chance[marked] - given
-        cost = given.sum(0) @ np.log(share) - np.log((chance[marked] * given).sum(1) + 1e-30).sum()
+        slope[marked] = count[:, None] * (chance[marked] - given)
+        cost = count @ (given @ np.log(share) - np.log((chance[marked] * given).sum(1) + 1e-30))
         return cost + flat @ flat / 2, (basis.T @ slope + weights).ravel()
 
     start = np.zeros(basis.shape[1] * given.shape[1])

@@ -19,6 +19,25 @@ def aerial_survey(seed: list[int]) -> tuple[Scan, str]:
     return sorts[np.random.default_rng([*seed, 1]).choice(len(sorts), p=(0.6, 0.24, 0.07, 0.09))](seed)
 
 
+def evergreen_survey(seed: list[int]) -> tuple[Scan, str]:
+    """Every other one has gardens whose hedges and crowns are so dense that they look built."""
+    if seed[-1] % 2:
+        return aerial_survey(seed)
+    world, density = _sized(random := np.random.default_rng(seed), 5, 30, 45_000)
+    land.shape_land(world)
+    world.z *= world.between(0.1, 0.8)
+    settled(world, 0.8, (districts.suburb, districts.suburb, districts.works, districts.car_park), districts.COUNTRY)
+    for _ in range(random.poisson(world.size**2 / 500)):
+        line = Plot(*random.uniform(0, world.size, 2), world.spread(4, 30), 3, world.between(0, np.pi))
+        if world.is_free(line):
+            plants.hedge(world, line)
+    for number, each in enumerate(world.surfaces):
+        if each.kind == Kind.VEGETATION and world.chance(0.7):
+            world.surfaces[number] = each._replace(cover=1, stop=world.between(0.9, 1), fuzz=world.spread(0.02, 0.2))
+    instrument = scanners.photogrammetry if world.chance(0.4) else scanners.airborne
+    return delivered(instrument(tracer := Tracer(world), density), tracer), "aerial"
+
+
 def rare_survey(seed: int | list[int]) -> tuple[Scan, str]:
     """Open water, bare hills, towns on several levels or great halls; otherwise as `random_survey`."""
     random = np.random.default_rng(seed)

@@ -162,7 +162,7 @@ def test_the_command(ou3d, town_file, tmp_path):
     assert ou3d("preview", town_file, "--size", 100, cwd=tmp_path) == "town.png\n"
     assert ou3d("preview", town_file, "--size", 100, "--skip-existing", cwd=tmp_path) == "town.png\n"
     assert "other inputs or options" in ou3d("preview", town_file, "--skip-existing", cwd=tmp_path, fails=True)
-    assert "labelled first" in ou3d("preview", town_file, "--find", "car", "-o", tmp_path / "a.png", fails=True)
+    assert "no class 'car'" in ou3d("preview", town_file, "--find", "car", "-o", tmp_path / "a.png", fails=True)
 
 
 def test_a_cloud_needs_no_torch(town_file):
