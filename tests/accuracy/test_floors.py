@@ -47,4 +47,4 @@ def test_model_labelled_spots_are_recalled(real_data, model):
         near = np.flatnonzero(np.hypot(xyz[:, 0] - float(spot["x"]), xyz[:, 1] - float(spot["y"])) < 0.6)
         right.append(found.names[found.label[near[xyz[near, 2].argmax()]] - 1] == spot["class"])
     print(f"spots: {100 * np.mean(right):.1f}")
-    assert np.mean(right) > 0.92
+    assert np.mean(right) > 0.95

@@ -17,6 +17,7 @@ from ou3d.files.stage import Recipe, Stage, create_stage, is_made_by, options_of
 from ou3d.geometry.drape import Draper
 from ou3d.geometry.groups import group_cells, group_members
 from ou3d.geometry.points import Points
+from ou3d.geometry.voxels import whole_millimetres
 from ou3d.pipeline.tiling.census import margin, take_census
 from ou3d.pipeline.tiling.sites import Site
 from ou3d.scenes import preparing_options
@@ -111,7 +112,7 @@ def tiles_of(
 def _rows(points: Points, survey: Survey, file: int, start: int) -> np.ndarray:
     usable = np.flatnonzero(points.usable)
     rows = np.zeros(len(usable), ROW)
-    rows["xyz"] = np.round((points.xyz[usable] - survey.origin) * 1000).clip(-2e9, 2e9)
+    rows["xyz"] = whole_millimetres(points.xyz[usable], survey).clip(-2e9, 2e9)
     rows["file"], rows["index"] = file, start + usable
     for name in ("rgb", "intensity", "echo"):
         if (values := getattr(points, name)) is not None:
