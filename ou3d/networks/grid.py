@@ -115,9 +115,7 @@ def _places_among_cousins(size: int) -> Tensor:
     return 8 * uncle + (reach & 1) @ torch.tensor([1, 2, 4])
 
 
-def voxelize(
-    points: Tensor, size: float, batch: Tensor | None = None, *, triton: bool | None = None
-) -> tuple[Grid, Tensor]:
+def voxelize(points: Tensor, size: float, batch: Tensor | None = None, *, triton: bool = False) -> tuple[Grid, Tensor]:
     """The grid of voxels `floor(points / size)`, and the row [N] of each point's voxel.
 
     `points` is [N, 3]; give map coordinates as float64. `batch` [N] numbers the clouds from 0, and clouds never
@@ -144,7 +142,6 @@ def voxelize(
 
     coordinates = cells.new_empty(len(keys), 4)
     coordinates[rows] = torch.column_stack([batch, cells])
-    triton = points.is_cuda if triton is None else triton
     return Grid(coordinates, keys, 1, depth, _triton_map_type() if triton else TorchKernelMap), rows
 
 
