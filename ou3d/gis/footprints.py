@@ -67,7 +67,8 @@ def _sides(ring: np.ndarray, step: float) -> list[tuple[int, complex, complex]]:
         errors += cost[starts] + SIDE + np.array([[0], [0], [SLANT]])
         kind, best = np.unravel_index(errors.argmin(), errors.shape)
         cost[end] = errors[kind, best]
-        last.append((starts[best], centre[best], (1, 1j, np.exp(0.5j * np.angle(stretch[best])))[kind]))
+        way = (1, 1j, np.exp(0.5j * np.angle(stretch[best])))[kind]
+        last.append((int(starts[best]), complex(centre[best]), complex(way)))
     sides = [last[-1]]
     while sides[-1][0]:
         sides.append(last[sides[-1][0]])
@@ -76,7 +77,8 @@ def _sides(ring: np.ndarray, step: float) -> list[tuple[int, complex, complex]]:
 
 def _corners(ring: np.ndarray, step: float) -> np.ndarray:
     """Where each side meets the one before; two that do not meet nearby are joined by a step."""
-    sides, corners = _sides(ring, step), []
+    sides = _sides(ring, step)
+    corners: list[complex] = []
     for (_, a, u), (start, b, v) in zip(sides[-1:] + sides[:-1], sides, strict=True):
         here, across = (ring[start] + ring[start - 1]) / 2, (u * np.conj(v)).imag
         meeting = a + u * ((b - a) * np.conj(v)).imag / across if abs(across) > 1e-6 else np.inf

@@ -28,7 +28,8 @@ def evergreen_survey(seed: list[int]) -> tuple[Scan, str]:
     world.z *= world.between(0.1, 0.8)
     settled(world, 0.8, (districts.suburb, districts.suburb, districts.works, districts.car_park), districts.COUNTRY)
     for _ in range(random.poisson(world.size**2 / 500)):
-        line = Plot(*random.uniform(0, world.size, 2), world.spread(4, 30), 3, world.between(0, np.pi))
+        x, y = random.uniform(0, world.size, 2)
+        line = Plot(x, y, world.spread(4, 30), 3, world.between(0, np.pi))
         if world.is_free(line):
             plants.hedge(world, line)
     for number, each in enumerate(world.surfaces):
