@@ -15,9 +15,9 @@ from ou3d.language import knowledge, senses
 from ou3d.settings.profiles import AERIAL, PROFILES
 
 
-def as_typed(scheme: senses.Scheme, known: knowledge.Knowledge) -> list[senses.Sense]:
+def as_typed(prompts: list[senses.Prompt], scheme: senses.Scheme, known: knowledge.Knowledge) -> list[senses.Sense]:
     """Each prompt keeps its expectations, but borrows no other words."""
-    return senses.senses(scheme, known)[: sum(len(each.prompts) for each in scheme.classes)]
+    return senses.senses(prompts, scheme, known)[: len(prompts)]
 
 
 def without(*names: str) -> object:

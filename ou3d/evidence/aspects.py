@@ -16,17 +16,13 @@ Aspects = dict[str, np.ndarray]
 def aspects_of(scene: Scene, features: Features) -> Aspects:
     """Float32 [grains, width] for each aspect that the scene has."""
     grain, zoom = scene.superpoints[GRAINS], scene.survey.profile.zoom
-    width = (features.table if features.head is None else features.head).shape[1]
-    directions = np.random.RandomState(0).normal(size=(NARROW, width)).astype(np.float32)  # a stream that never changes
     aspects = {
         "height": np.arcsinh(3 * zoom * scene.trait("height")),
         "top": np.arcsinh(zoom * scene.trait("top")),
         "slope": scene.trait("slope") / 45,
     }
-    if not scene.shows_only_shape or features.photographed is not None:
-        aspects["appearance"] = 1.4 * normalised(
-            features.pooling(grain) @ features.weights @ features.row_products(directions)
-        )
+    if features.show_more_than_shape(scene):
+        aspects["appearance"] = 1.4 * normalised(features.pooling(grain) @ features.weights @ _narrowed(features))
     if scene.shapes:
         aspects["shape"] = np.stack(list(scene.shapes.values()), axis=1) / np.float32(255)
     if not scene.painted:
@@ -39,6 +35,12 @@ def aspects_of(scene: Scene, features: Features) -> Aspects:
     if scene.votes is not None:
         aspects["radius"] = group_mean(grain, scene.votes[:, 2]) / 40
     return {name: np.nan_to_num(values).reshape(len(values), -1) for name, values in aspects.items()}
+
+
+def _narrowed(features: Features) -> np.ndarray:
+    width = (features.table if features.head is None else features.head).shape[1]
+    directions = np.random.RandomState(0).normal(size=(NARROW, width))  # a stream that never changes
+    return features.row_products(directions.astype(np.float32))
 
 
 def aspects_version(scene_kind: str) -> str:

@@ -13,7 +13,7 @@ from ou3d.files.layouts import Scene
 from ou3d.files.layouts.lessons import Marks
 from ou3d.geometry.coordinates import Coordinates
 from ou3d.geometry.groups import group_any, group_cells, group_max
-from ou3d.geometry.voxels import TALLEST
+from ou3d.geometry.voxels import voxel_sides, whole_millimetres
 from ou3d.language.plurals import singular
 from ou3d.language.scheme import Scheme, plain_name
 
@@ -101,7 +101,7 @@ class Marker:
     def voxels_at(self, spots: np.ndarray, reach: float = REACH) -> np.ndarray:
         """The voxel of each spot, or -1."""
         spots, voxels = spots - self.origin, np.full(len(spots), -1)
-        sides = np.round(1000 * np.array([self.voxel, self.voxel, min(self.voxel, TALLEST)]))
+        sides = voxel_sides(self.voxel)
         for index, near in enumerate(self._plan.query_ball_point(spots[:, :2], reach * self.voxel)):
             spot, xyz = spots[index], self.xyz[near].astype(float)
             if not near:
@@ -110,7 +110,7 @@ class Marker:
                 aside = np.linalg.norm(xyz[:, :2] - spot[:2], axis=1)
                 spot = np.append(spot[:2], xyz[aside <= aside.min() + self.voxel, 2].max())
             distance = np.linalg.norm(xyz - spot, axis=1)
-            holds = (np.round(1000 * xyz) // sides == np.round(1000 * spot) // sides).all(axis=1)
+            holds = (whole_millimetres(xyz) // sides == whole_millimetres(spot) // sides).all(axis=1)
             if distance.min() <= reach * self.voxel:
                 voxels[index] = near[np.where(holds, -1, distance).argmin()]
         return voxels

@@ -13,7 +13,7 @@ from ou3d.evidence.weights import Weights, weights_for
 from ou3d.files.layouts import GRAINS, Features, PointLabels, Scene
 from ou3d.language.knowledge import Knowledge
 from ou3d.language.scheme import Scheme
-from ou3d.language.senses import Sense, literal_senses, senses
+from ou3d.language.senses import Prompt, Sense, literal_senses, prompts_of, senses
 from ou3d.settings import Querying
 
 FIND_THRESHOLD = 0.5
@@ -52,7 +52,12 @@ class Question:
     def __init__(self, scheme: Scheme, phrases: Phrases, scene_kind: str, querying: Querying) -> None:
         self.scheme, self.space, self.priors = scheme, phrases.space, querying.with_priors
         self.threshold = FIND_THRESHOLD * (not scheme.exhaustive) if querying.min_score is None else querying.min_score
-        self.senses = senses(scheme, Knowledge(phrases, scene_kind)) if self.priors or not scheme.exhaustive else []
+        self.prompts: list[Prompt] = []
+        self.senses: list[Sense] = []
+        if self.priors or not scheme.exhaustive:
+            self.knowledge = Knowledge(phrases, scene_kind)
+            self.prompts = prompts_of(scheme, self.knowledge)
+            self.senses = senses(self.prompts, scheme, self.knowledge)
         if not self.priors:
             background = [sense for sense in self.senses if not sense.label]
             self.senses = literal_senses(scheme, phrases, scene_kind) + background

@@ -32,7 +32,7 @@ class Clues:
         self.traits = {name: _scaled(name, scene.trait(name)) for name in TRAITS if name in scene.traits}
         names, roots = scene.survey.profile.shapes, scene.shapes or {}
         self.shapes = (np.stack([roots[name] for name in names]) / np.float32(255)) ** 2
-        self.has_looks = not scene.shows_only_shape or features.photographed is not None
+        self.has_looks = features.show_more_than_shape(scene)
         self.visible = 1 - self.shapes[np.isin(names, UNSEEN)].sum(0).clip(max=1)
 
 

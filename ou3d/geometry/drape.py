@@ -17,6 +17,7 @@ from ou3d.geometry.coordinates import Coordinates
 from ou3d.geometry.groups import group_cells
 from ou3d.geometry.points import Points
 from ou3d.geometry.survey import finest_resolution
+from ou3d.geometry.voxels import whole_millimetres
 
 SIDE = 224  # pixels of a square
 FINEST = 0.1  # metres a pixel; at less, a window holds too little of a street to tell what it is
@@ -101,7 +102,7 @@ def draped(points: Points, drape: Drape, survey: Survey) -> Points:
 
 def _pixels(xy: np.ndarray, resolution: float) -> np.ndarray:
     """Column and row. Whole millimetres, so that a tile's points fall where the cloud's do."""
-    return np.round(xy * (1000, -1000)).astype(np.int64) // round(1000 * resolution)
+    return whole_millimetres(xy).astype(np.int64) * (1, -1) // round(1000 * resolution)
 
 
 def _squares(xy: np.ndarray, resolution: float) -> np.ndarray:

@@ -30,18 +30,22 @@ class Voxels:
         return replace(self, size=self.size * zoom, xyz=self.xyz * zoom)
 
 
-def whole_millimetres(xyz: np.ndarray, survey: Survey) -> np.ndarray:
-    """From the origin. Exact halves all go up, whatever error a change of unit has left in them."""
-    return np.floor((xyz - survey.origin) * 1000 + 0.5001)
+def whole_millimetres(metres: np.ndarray) -> np.ndarray:
+    """Exact halves all go up, whatever error a change of unit has left in them."""
+    return np.floor(metres * 1000 + 0.5001)
+
+
+def voxel_sides(size: float) -> np.ndarray:
+    """In whole millimetres."""
+    return np.round(1000 * np.array([size, size, min(size, TALLEST)])).astype(np.int64)
 
 
 def voxelise(points: Points, survey: Survey) -> tuple[Voxels, np.ndarray]:
     """The voxels, and each point's; -1 for one that is not usable."""
     usable = slice(None) if points.usable.all() else points.usable
     # Whole millimetres sum exactly, so neither the order of the points nor a shift of them shows in the result.
-    millimetres = whole_millimetres(points.xyz[usable], survey).astype(np.int64)
-    sides = np.round(1000 * np.array([survey.voxel, survey.voxel, min(survey.voxel, TALLEST)])).astype(np.int64)
-    voxel = group_cells(millimetres // sides)
+    millimetres = whole_millimetres(points.xyz[usable] - survey.origin).astype(np.int64)
+    voxel = group_cells(millimetres // voxel_sides(survey.voxel))
     voxel_of_point = np.full(len(points.xyz), -1, np.int32)
     voxel_of_point[usable] = voxel
     xyz = np.round(group_mean(voxel, millimetres) * np.float32(1.024)) / np.float32(1024)  # binary steps compress well

@@ -49,9 +49,8 @@ def prompts_of(scheme: Scheme, knowledge: Knowledge) -> list[Prompt]:
     return prompts
 
 
-def senses(scheme: Scheme, knowledge: Knowledge) -> list[Sense]:
+def senses(prompts: list[Prompt], scheme: Scheme, knowledge: Knowledge) -> list[Sense]:
     """Those of the prompts, then those of the known concepts."""
-    prompts = prompts_of(scheme, knowledge)
     found = [_of_prompt(prompt, scheme, knowledge) for prompt in prompts]
     claims: dict[str, list[Prompt]] = {concept.name: [] for concept in knowledge.concepts}
     for prompt in prompts:

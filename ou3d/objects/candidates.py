@@ -4,7 +4,6 @@ from functools import cached_property
 
 import numpy as np
 from PIL import Image
-from scipy import sparse
 from scipy.spatial import cKDTree
 
 from ou3d.evidence.sources import Clues
@@ -36,10 +35,8 @@ class Candidates:
 
     def cosines(self, vectors: np.ndarray) -> np.ndarray:
         """[objects, vectors]: how much each looks like each phrase."""
-        features, share = self.clues.features, 1 / np.bincount(self.object).astype(np.float32)[self.object]
-        places = self.object, features.unit_of_voxel[self.voxels]
-        pooling = sparse.csr_array((share, places), (self.count, features.weights.shape[0]))
-        return (pooling @ features.weights) @ features.row_products(vectors)
+        features = self.clues.features
+        return features.pooling(self.object, self.voxels) @ features.weights @ features.row_products(vectors)
 
     @cached_property
     def afloat(self) -> np.ndarray:
@@ -64,10 +61,15 @@ class Candidates:
         return highest[np.unique(group_cells(self.column[highest, None]), return_index=True)[1]]
 
     @cached_property
+    def _plan(self) -> tuple[np.ndarray, np.ndarray]:
+        """The object of each uppermost voxel, and where that voxel lies from the object's middle."""
+        owner, xy = self.object[self._uppermost], self.scene.xyz[self.voxels[self._uppermost], :2]
+        return owner, xy - group_mean(owner, xy)[owner]
+
+    @cached_property
     def _sides(self) -> np.ndarray:
         """[objects, 2]: the width and length of a rectangle that is spread as it is."""
-        owner, xy = self.object[self._uppermost], self.scene.xyz[self.voxels[self._uppermost], :2]
-        xy = xy - group_mean(owner, xy)[owner]
+        owner, xy = self._plan
         moments = group_mean(owner, (xy[:, :, None] * xy[:, None]).reshape(-1, 4)).reshape(-1, 2, 2)
         return np.sqrt(12 * np.linalg.eigvalsh(moments).clip(0) + self.scene.survey.voxel**2)
 
@@ -91,8 +93,8 @@ class Candidates:
     @cached_property
     def roundness(self) -> np.ndarray:
         """The share that it fills of the circle around it: 1 for a disc, and 0.64 for a square."""
-        owner, xy = self.object[self._uppermost], self.scene.xyz[self.voxels[self._uppermost], :2]
-        reach = group_max(owner, np.linalg.norm(xy - group_mean(owner, xy)[owner], axis=1))
+        owner, xy = self._plan
+        reach = group_max(owner, np.linalg.norm(xy, axis=1))
         return self.area / (np.pi * (reach + self.side / 2) ** 2)
 
     def share_of(self, colour: str) -> np.ndarray:

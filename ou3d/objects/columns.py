@@ -19,9 +19,8 @@ class Columns:
     """What of one label lies over one cell. They are in order of label and cell, and lengths are counted in cells."""
 
     keys: np.ndarray  # int32 [N, 3]: the label and the cell
-    sums: (
-        np.ndarray
-    )  # float32 [N, 6]: voxels; those of the terrain; those that vote, and the sums of their ways and radii
+    # Counts of voxels, of those on the terrain and of those that vote; then the sums of the votes' ways and radii.
+    sums: np.ndarray  # float32 [N, 6]
 
     @classmethod
     def of(cls, survey: Survey, xyz: np.ndarray, label: np.ndarray, votes: np.ndarray) -> tuple[Columns, np.ndarray]:

@@ -8,10 +8,9 @@ from ou3d.encoders.phrases import Phrases
 from ou3d.evidence.question import Question
 from ou3d.evidence.sources import Clues, shape_fits
 from ou3d.evidence.weights import Weights
-from ou3d.language.knowledge import Knowledge
 from ou3d.language.qualifiers import COLOURS
 from ou3d.language.scheme import Scheme
-from ou3d.language.senses import Prompt, Sense, prompts_of
+from ou3d.language.senses import Prompt, Sense
 from ou3d.objects.candidates import Candidates
 from ou3d.objects.fit import fit_of_qualifier
 from ou3d.objects.verdicts import SURE, verdicts
@@ -25,11 +24,7 @@ LEAST = 3  # voxels along the smallest thing that can be told by its size
 class Judge(Question):
     def __init__(self, scheme: Scheme, phrases: Phrases, scene_kind: str, querying: Querying) -> None:
         super().__init__(scheme, phrases, scene_kind, querying)
-        self.prompts: list[Prompt] = []
         self.said: set[str] = set()
-        if self.priors:
-            self.knowledge = Knowledge(phrases, scene_kind)
-            self.prompts = prompts_of(scheme, self.knowledge)
 
     def log_odds(self, clues: Clues, weights: Weights) -> np.ndarray:
         logits = super().log_odds(clues, weights)

@@ -57,6 +57,7 @@ class Teacher:
         self._learn: Callable[[], Lesson]
         self._lesson: Future[Lesson] = Future()  # so that a failure is not worked out again for each input
         self._pupils: dict[Path, Callable[[], Pupil]] = {}  # those that were studied, and wait for their labels
+        self._placed: dict[Path, tuple[Places, Any]] = {}
         self._found: set[int] = set()
         if path and self.is_saved:
             if teaching.save_lesson or teaching.examples_class:
@@ -86,7 +87,9 @@ class Teacher:
     def label(self, source: SceneSource, extract: Extract) -> PointLabels:
         self._learnt()
         studied = self._pupils.pop(source.path, None)
-        return self._label(studied() if studied else Pupil(*extract(source)), self._places(source)[0])
+        places, _ = self._places(source)
+        del self._placed[source.path]
+        return self._label(studied() if studied else Pupil(*extract(source)), places)
 
     def label_alone(self, coordinates: Coordinates, scene: Scene, features: Features) -> PointLabels:
         pupil, places = Pupil(scene, features), Places.of(self.marks, self.labels, coordinates)
@@ -136,8 +139,10 @@ class Teacher:
         return self._conclude(samples, pupil)
 
     def _places(self, source: SceneSource) -> tuple[Places, Any]:
-        coordinates, corners = survey_coordinates(source.cloud.path, source.cloud.reading)
-        return Places.of(self.marks, self.labels, coordinates), corners
+        if source.path not in self._placed:  # placing them reads all of the cloud
+            coordinates, corners = survey_coordinates(source.cloud.path, source.cloud.reading)
+            self._placed[source.path] = Places.of(self.marks, self.labels, coordinates), corners
+        return self._placed[source.path]
 
     def _study(self, pupil: Pupil, places: Places) -> Samples:
         log_odds = self.labeller.log_odds(pupil.scene, pupil.features)

@@ -152,11 +152,13 @@ class Features:
         blocks = range(0, len(self.table), 16384)
         return np.concatenate([self.table[i : i + 16384].astype(np.float32, copy=False) @ narrow for i in blocks])
 
-    def pooling(self, group_of_voxel: np.ndarray) -> csr_array:
-        """The matrix [groups, units] that averages features over groups of voxels."""
-        share = (1 / np.bincount(group_of_voxel)).astype(np.float32)[group_of_voxel]
-        shape = (group_of_voxel.max() + 1, self.weights.shape[0])
-        return csr_array((share, (group_of_voxel, self.unit_of_voxel)), shape)
+    def pooling(self, group: np.ndarray, voxels: np.ndarray | slice = slice(None)) -> csr_array:
+        """The matrix [groups, units] that averages features over groups of these voxels."""
+        share = (1 / np.bincount(group)).astype(np.float32)[group]
+        return csr_array((share, (group, self.unit_of_voxel[voxels])), (group.max() + 1, self.weights.shape[0]))
+
+    def show_more_than_shape(self, scene: Scene) -> bool:
+        return not scene.shows_only_shape or self.photographed is not None
 
 
 @dataclass(frozen=True)

@@ -112,7 +112,7 @@ def tiles_of(
 def _rows(points: Points, survey: Survey, file: int, start: int) -> np.ndarray:
     usable = np.flatnonzero(points.usable)
     rows = np.zeros(len(usable), ROW)
-    rows["xyz"] = whole_millimetres(points.xyz[usable], survey).clip(-2e9, 2e9)
+    rows["xyz"] = whole_millimetres(points.xyz[usable] - survey.origin).clip(-2e9, 2e9)
     rows["file"], rows["index"] = file, start + usable
     for name in ("rgb", "intensity", "echo"):
         if (values := getattr(points, name)) is not None:
