@@ -14,7 +14,7 @@ from ou3d.settings.profiles import PROFILES
 from ou3d.settings.traits import Expectations, parse_expectations
 
 # Cosines between phrases, once the mean of all known words is taken off both.
-UNRELATED, RELATED, SAME = 0.35, 0.45, 0.68
+UNRELATED, RELATED, SAME = 0.35, 0.45, 0.7
 
 
 @dataclass(frozen=True)

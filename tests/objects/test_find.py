@@ -81,9 +81,10 @@ def test_a_steep_roof_is_pitched_and_not_flat(stored, town):
 def test_it_is_said_how_a_phrase_was_taken(stored, caplog, monkeypatch):
     monkeypatch.setattr(logging.getLogger("ou3d"), "propagate", True)
     caplog.set_level(logging.INFO, "ou3d")
-    labels(stored, "lorry,giraffe,car")
+    labels(stored, "football pitch,lorry,giraffe,car")
     assert not labels(stored, "red car", painted=True).any()
     labels(stored, "person", survey=replace(stored[0].survey, voxel=1.0))
     said = "\n".join(caplog.messages)
-    assert '"lorry" is taken as truck' in said and '"giraffe" is like nothing' in said and '"car"' not in said
+    assert '"football pitch" is taken as soccer pitch' in said and '"lorry" is taken as something like truck' in said
+    assert '"giraffe" is like nothing' in said and '"car"' not in said
     assert '"red car" cannot be told without colour' in said and '"person" is too small' in said
