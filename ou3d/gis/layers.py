@@ -11,6 +11,7 @@ import pyogrio.raw
 import shapely
 from pyogrio.errors import DataLayerError, DataSourceError
 
+from ou3d.files.marks import as_cell
 from ou3d.gis.grid import Grid
 from ou3d.gis.objects import Objects
 
@@ -22,7 +23,6 @@ DRIVERS = {  # with their options
     ".shp": ("ESRI Shapefile", {"DBF_DATE_LAST_UPDATE": "2000-01-01"}),  # so that the same objects give the same bytes
     ".fgb": ("FlatGeobuf", {}),
 }
-FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 def write_objects(objects: Objects, names: tuple[str, ...], grid: Grid, path: Path, recipe: str) -> None:
@@ -62,7 +62,7 @@ def _write_csv(table: dict[str, np.ndarray], path: Path) -> None:
         writer = csv.DictWriter(file, list(table))
         writer.writeheader()
         for row in _rows(table):  # the apostrophe stops a spreadsheet from running a name as a formula
-            writer.writerow(row | {"class": "'" * row["class"].lstrip(" ").startswith(FORMULA_STARTS) + row["class"]})
+            writer.writerow(row | {"class": as_cell(row["class"])})
 
 
 def _write_layer(table: dict[str, np.ndarray], outline: np.ndarray, grid: Grid, path: Path, recipe: str) -> None:
