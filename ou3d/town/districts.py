@@ -128,6 +128,15 @@ def field(world: World, block: Plot, trees: Sequence[Species]) -> None:
     _enclose(world, block, 0.25)
 
 
+def marsh(world: World, block: Plot, trees: Sequence[Species]) -> None:
+    """Tussocks and reeds between ditches."""
+    for strip in block.divided(block.length, world.spread(15, 70))[1:]:
+        land.dig(world, strip.sides[0]._replace(width=world.spread(1.5, 8)), world.spread(0.1, 0.8), 0.7)
+    plants.thicket(world, block, world.spread(0.12, 1.2), even=False)
+    for spot in _spots(world, block, world.spread(0.0001, 0.003)):
+        plants.shrub(world, spot.x, spot.y, world.one_of(trees).leaves)
+
+
 TOWN: tuple[Callable[[World, Plot, Sequence[Species]], None], ...] = (
     old_town,
     shanties,
@@ -136,19 +145,21 @@ TOWN: tuple[Callable[[World, Plot, Sequence[Species]], None], ...] = (
     works,
     car_park,
 )
-COUNTRY = (forest, scrub, field)
+COUNTRY = (forest, forest, scrub, scrub, field, field, marsh)
 
 
 def _garden(world: World, lot: Plot, trees: Sequence[Species], lush: float) -> None:
-    for spot in _spots(world, lot, 0.002):
-        shed = spot._replace(length=world.between(2.5, 7), width=world.between(2.2, 4.5))
-        buildings.building(world, shed, world.between(2, 3), 0.5)
+    for spot in _spots(world, lot, world.spread(0.001, 0.006)):
+        shed = spot._replace(length=world.between(2.5, 8), width=world.between(2.3, 4.5))
+        buildings.building(world, shed, world.between(2, 3), 0.4)
+    if world.cell < 0.8 and world.chance(0.3):  # borders and ground cover
+        plants.thicket(world, lot, world.spread(0.12, 0.8), even=False)
     if world.chance(0.08) and world.is_free(pool := lot.part(lot.length / 4, lot.width / 4, 8, 4)):
         land.dig(world, pool, 0.2, 15)
     _plant(world, lot, trees, 0.003 * lush)
     for spot in _spots(world, lot, 0.008 * lush):
         plants.shrub(world, spot.x, spot.y, world.one_of(trees).leaves)
-    for spot in _spots(world, lot, 0.004 if world.cell < 1 else 0.001):
+    for spot in _spots(world, lot, world.spread(0.002, 0.012) if world.cell < 1 else 0.001):
         fixtures.park(world, spot, 0.02) if world.chance(0.3) else fixtures.clutter(world, spot)
     _enclose(world, lot, min(0.2 + 0.2 * lush, 0.6))
 

@@ -9,7 +9,7 @@ from ou3d.town.world import Kind, Plot, Surface, World
 
 def power_line(world: World, route: Plot, lattice: bool) -> None:
     """One support stands at the middle of the route."""
-    height = world.spread(16, 55) if lattice else world.spread(7, 20)
+    height = world.spread(16, 55) if lattice else world.spread(7, 24)
     span = height * world.between(4, 7) if lattice else world.between(25, 90)
     reach = height * world.between(0.14, 0.34) if lattice else world.spread(0.4, 2.2)
     levels = height * (
@@ -45,7 +45,7 @@ def power_line(world: World, route: Plot, lattice: bool) -> None:
 
 def _pole(world: World, height: float, levels: np.ndarray, reach: float) -> np.ndarray:
     legs = world.one_of(((0,), (0,), (0,), (-0.6, 0.6)))
-    radius = world.spread(0.07, 0.3)
+    radius = world.spread(0.07, 0.4)
     parts = [beams((0, leg * reach, -1), (0, leg * reach, height), radius) for leg in legs]
     return np.concatenate([*parts, *(beams((0, -reach, z), (0, reach, z), 0.1) for z in levels)])
 

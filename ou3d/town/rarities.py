@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import expit
 
-from ou3d.town import districts, land, plants, scanners
+from ou3d.town import bridges, districts, land, plants, power, scanners
 from ou3d.town.plan import CELLS, random_world, settled
 from ou3d.town.rays import Scan, Tracer
 from ou3d.town.surveys import FEWEST_POINTS, delivered, random_survey
@@ -15,18 +15,28 @@ from ou3d.town.world import Kind, Plot, World
 
 def aerial_survey(seed: list[int]) -> tuple[Scan, str]:
     """Of any sort, as often as the shape network needs to see it."""
-    sorts = (random_survey, rare_survey, lake_survey, strip_survey)
-    return sorts[np.random.default_rng([*seed, 1]).choice(len(sorts), p=(0.6, 0.24, 0.07, 0.09))](seed)
+    sorts = (random_survey, rare_survey, lake_survey, strip_survey, evergreen_survey, line_survey)
+    shares = (0.46, 0.22, 0.05, 0.06, 0.14, 0.07)
+    return sorts[np.random.default_rng([*seed, 1]).choice(len(sorts), p=shares)](seed)
+
+
+def line_survey(seed: list[int]) -> tuple[Scan, str]:
+    """A close flight over one support of a power line, and whatever grows or stands around it."""
+    random = np.random.default_rng(seed)
+    density = 20 * 8 ** random.random()
+    world = World(size := float(np.sqrt(50_000 / density) + 8), max(size / CELLS, 0.25), random)
+    land.shape_land(world)
+    power.power_line(world, Plot(size / 2, size / 2, size, 0, world.between(0, np.pi)), world.chance(0.2))
+    settled(world, 0.25, (districts.suburb,), (districts.scrub, *districts.COUNTRY))
+    return delivered(scanners.airborne(tracer := Tracer(world), density), tracer), "aerial"
 
 
 def evergreen_survey(seed: list[int]) -> tuple[Scan, str]:
-    """Every other one has gardens whose hedges and crowns are so dense that they look built."""
-    if seed[-1] % 2:
-        return aerial_survey(seed)
+    """Gardens whose hedges and crowns are so dense that they look built."""
     world, density = _sized(random := np.random.default_rng(seed), 5, 30, 45_000)
     land.shape_land(world)
     world.z *= world.between(0.1, 0.8)
-    settled(world, 0.8, (districts.suburb, districts.suburb, districts.works, districts.car_park), districts.COUNTRY)
+    settled(world, 0.8, (districts.suburb, *districts.TOWN), districts.COUNTRY)
     for _ in range(random.poisson(world.size**2 / 500)):
         x, y = random.uniform(0, world.size, 2)
         line = Plot(x, y, world.spread(4, 30), 3, world.between(0, np.pi))
@@ -96,7 +106,9 @@ def _waters(random: np.random.Generator) -> tuple[Scan, Tracer]:
     world.cover[:] = world.number(land.grass(world))
     land.fill(world, relief < 0, 0)
     world.surfaces[-1] = world.surfaces[-1]._replace(answer=world.spread(0.8, 30), fuzz=0.002)
-    settled(world, world.one_of((0, 0, 0.3)), districts.TOWN, (districts.forest, districts.field))
+    if world.chance(0.4):
+        bridges.crossing(world)
+    settled(world, world.one_of((0, 0, 0.3)), districts.TOWN, (districts.forest, districts.field, districts.marsh))
     scan = scanners.airborne(tracer := Tracer(world), density)
     water = scan.kind == Kind.WATER
     waves = np.sin(scan.xyz[water, :2] @ random.normal(0, world.spread(0.5, 4), (2, 4))).sum(1)

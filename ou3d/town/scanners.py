@@ -24,6 +24,7 @@ def airborne(tracer: Tracer, density: float) -> Scan:
     disagreement = world.between(0.1, 0.5) if world.chance(0.2) else world.spread(0.005, 0.1)
     flying = world.spread(60, 200) if density > 30 and world.chance(0.6) else world.spread(400, 2000)
     flying = max(flying, 1.5 * world.size)
+    slant = world.between(1, 3) if flying < 200 else 1  # a drone sees the sides of things
     for strip in range(count):
         spacing = np.sqrt(count / density) * np.array([stretch, 1 / stretch])
         along, across = np.meshgrid(*(np.arange(-0.72, 0.72, step / world.size) * world.size for step in spacing))
@@ -32,7 +33,7 @@ def airborne(tracer: Tracer, density: float) -> Scan:
         aims[:, :2] += world.random.normal(0, jitter * spacing.min(), (len(aims), 2))
         if strip and world.chance(0.5):
             aims = aims[aims[:, 1] * world.one_of((-1, 1)) > world.between(-0.3, 0.2) * world.size]
-        tilt = (world.one_of((0, 0, world.between(-0.35, 0.35))), world.between(-0.4, 0.4), -1)
+        tilt = (slant * world.one_of((0, 0, world.between(-0.35, 0.35))), slant * world.between(-0.4, 0.4), -1)
         turn = heading + world.one_of((0, 0, np.pi / 2)) + world.between(-0.1, 0.1)
         directions = turned(tilt + aims * (0, 1 / flying, 0), turn)
         scan = shoot_down(tracer, turned(aims, turn) + world.size / 2, directions, blind, closure, seep)

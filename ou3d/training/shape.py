@@ -24,7 +24,8 @@ EMPHASIS = {  # on what is small
     "screen": 2, "lamp": 2, "toilet": 2, "sink": 2,
 }  # fmt: skip
 SMOOTHING = 0.01  # no simulation earns certainty about the real world
-VOTES = 0.3  # their share of the loss
+OVERLAP, VOTES = 0.4, 0.3  # their shares of the loss
+FEW = 30  # voxels of a shape in a batch, below which its IoU is mostly chance
 CORRECTED = 2  # crops of a batch that the second head learns from, since their terrain is found on the CPU
 
 
@@ -46,7 +47,14 @@ class ShapeLoss(Objective):
 
     def surprise(self, logits: Tensor, shapes: Tensor) -> Tensor:
         each = cross_entropy(logits, shapes, self.emphasis, None, UNSURE, reduction="none", label_smoothing=SMOOTHING)
-        return each.mean()
+        return each.mean() + OVERLAP * self.disagreement(logits, shapes)
+
+    def disagreement(self, logits: Tensor, shapes: Tensor) -> Tensor:
+        """1 less a soft IoU, in which a rare shape counts as much as the ground."""
+        truth = shapes[:, None] == torch.arange(logits.shape[1], device=shapes.device)
+        chance = logits.softmax(1) * (shapes != UNSURE)[:, None]
+        both, count = (chance * truth).sum(0), truth.sum(0)
+        return ((1 - both / (chance.sum(0) + count - both + 1)) * count / (count + FEW)).mean()
 
     def corrected(self, batch: Batch, hidden: Tensor, logits: Tensor) -> Tensor:
         """The second head sees the terrain that the first head's own answers give, mistakes and all."""

@@ -9,19 +9,24 @@ from ou3d.geometry.groups import group_cells, group_members
 from ou3d.geometry.points import Points
 from ou3d.geometry.recognise import recognise
 from ou3d.geometry.survey import measure_survey
+from ou3d.geometry.traits import greenness
 from ou3d.geometry.voxels import voxelise
 from ou3d.networks.shape import ShapeNetwork
-from ou3d.settings.shapes import network_voxel
+from ou3d.settings.shapes import AERIAL, network_voxel
 from ou3d.town.solids import turned
 from ou3d.training.lessons import UNSURE, lesson
 
 LOOKS, SURE = 3, 0.6  # turns of the cloud whose answers are averaged, and the chance that counts as sure
+SELDOM_GREEN, LEAF_GREEN, DOUBT = ("building", "vehicle", "clutter"), 0.1, 0.9
 VERSIONS, PIECES, SIDE = 6, 4, 90  # of a cloud; from each version; and network voxels on a piece's side
 
 
 def real_lessons(points: Points, network: ShapeNetwork, random: np.random.Generator) -> Iterator[np.ndarray]:
-    chance = sum(_look(_turned(points, random), network) for _ in range(LOOKS)) / LOOKS
-    shapes = np.where(np.max(chance, 1) > SURE, np.argmax(chance, 1), UNSURE)
+    chance = np.mean([_look(_turned(points, random), network) for _ in range(LOOKS)], 0)
+    if points.rgb is not None:  # which the network never sees, so it has something to teach
+        green = (greenness(points.rgb.astype(np.float32)) / LEAF_GREEN).clip(0, 1)
+        chance *= 1 - DOUBT * np.outer(green, np.isin(AERIAL, SELDOM_GREEN))
+    shapes = np.where(chance.max(1) > SURE * chance.sum(1), chance.argmax(1), UNSURE)
     for version in range(VERSIONS):
         # Every other version is thinned, and some keep only the last returns.
         kept = points.usable & (random.random(len(shapes)) < 25 ** (-random.random() * (version % 2)))

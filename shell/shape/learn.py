@@ -37,8 +37,8 @@ ARRIVAL = 0.85  # share of the steps by which the last survey has been simulated
 REAL_STEPS, REAL_RATE = 0.2, 0.15  # as shares of the simulation's
 
 
-def simulated(kind: str, survey: str, seed: int, number: int) -> np.ndarray:
-    module, function = survey.split(":")
+def simulated(kind: str, seed: int, number: int) -> np.ndarray:
+    module, function = SURVEYS[kind].split(":")
     scan, _ = getattr(import_module(f"ou3d.town.{module}"), function)([seed, number])
     return lesson(points_of(scan), kind, shapes_of(scan, kind), scan.object)
 
@@ -47,14 +47,6 @@ def taught(weights: Path, seed: int, path: Path) -> list[np.ndarray]:
     reading, random = Reading(keep_noise=True), np.random.default_rng([seed, *path.stem.encode()])
     cloud = read_cloud(path, reading)
     return list(real_lessons(Points.of(cloud, to_metres(cloud, reading)), ShapeNetwork.read(weights), random))
-
-
-def blend(output: Path, start: Path, share: float) -> None:
-    network, earlier = ShapeNetwork.read(output), ShapeNetwork.read(start).state_dict()
-    for name, values in network.state_dict().items():
-        if values.is_floating_point():
-            values.lerp_(earlier[name], share)
-    network.write(output)
 
 
 def main(
@@ -68,14 +60,11 @@ def main(
     rate: float = 0.01,
     seed: int = 0,
     start: Path | None = None,
-    survey: str | None = None,
-    back: float = 0.0,
     workers: int = max(cpu_count() - 1, 1),
 ) -> None:
-    """KIND is aerial, street or indoor; --survey names another simulator, and --back moves the result that share of the
-    way back to --start, so that less is forgotten. The defaults are a trial of a few minutes on one core."""
+    """KIND is aerial, street or indoor. The defaults are a trial of a few minutes on one core."""
     with get_context("spawn").Pool(workers) as pool:
-        arriving = pool.imap(partial(simulated, kind, survey or SURVEYS[kind], seed), range(surveys))
+        arriving = pool.imap(partial(simulated, kind, seed), range(surveys))
         torch.manual_seed(seed)
         device = pick_device()
         network = ShapeNetwork(len(PROFILES[kind].shapes)).to(device)
@@ -95,8 +84,6 @@ def main(
                 for rows in pieces:
                     lessons.add_real(rows)
             learn(REAL_RATE * rate, Schedule(round(REAL_STEPS * EPOCHS), batch, seed + 1))
-    if start and back:
-        blend(output, start, back)
 
 
 if __name__ == "__main__":
