@@ -1,6 +1,8 @@
 """The verbs as one program, and its errors as one line each."""
 
+import atexit
 import ctypes
+import gc
 import importlib
 import io
 import os
@@ -81,8 +83,11 @@ def tune_process() -> None:
     """Settings of the whole process, which a library must leave to its host."""
     # Idle threads that spin for long slow a run many times over when its cores are shared.
     os.environ.setdefault("GOMP_SPINCOUNT", "3000")
+    os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")  # torch then asks for huge pages, as numpy does
+    gc.set_threshold(200_000)  # imports make a million objects, and arrays are freed without the collector
+    atexit.register(gc.freeze)  # or they would all be searched for cycles once more
     if cpu_count() < visible_cpus():  # libraries start a thread for each CPU that they see, whatever the quota
-        for variable in ("OMP_NUM_THREADS", "NUMBA_NUM_THREADS", "RAYON_NUM_THREADS"):
+        for variable in ("OMP_NUM_THREADS", "RAYON_NUM_THREADS"):
             os.environ.setdefault(variable, str(cpu_count()))
     if sys.platform == "linux":
         # Freed arrays are kept for reuse. Handed back, their pages would have to be faulted in again.

@@ -74,6 +74,6 @@ def _embed_words(model: str, wording: Wording, querying: Querying, scene_kind: s
         if all(words is None for words in (wording.classes, wording.scheme, wording.find, wording.ask)):
             wording = Wording(scheme="asprs")
         phrases = Phrases(Space.of(model), device)
-        Question(asked_scheme(wording, scene_kind, device), phrases, scene_kind, querying)
+        Question(asked_scheme(wording, scene_kind, device), phrases, scene_kind, querying).read_words()
         if not phrases.all_kept():  # a run passes over a cache that it cannot write; here that is the job
             raise UserError(f"{cache_folder()} is full or read-only; make room, or set $OU3D_CACHE to another folder")

@@ -5,17 +5,16 @@ import os
 import re
 import sys
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from functools import cache
-from typing import TYPE_CHECKING, TypeVar
+from functools import cache, partial
+from typing import TYPE_CHECKING
 
+from ou3d.core.cpus import together
 from ou3d.core.errors import UserError, first_line
 
 if TYPE_CHECKING:
     import torch
-
-Result = TypeVar("Result")
 
 log = logging.getLogger(__name__)
 
@@ -63,6 +62,23 @@ def fastest_dtype(device: torch.device) -> torch.dtype:
         with suppress(AttributeError):  # it is private
             native = torch.backends.mkldnn.is_available() and torch.cpu._is_avx512_bf16_supported()
     return torch.bfloat16 if native else torch.float32
+
+
+def side_by_side(jobs: Sequence[Callable[[], None]]) -> None:
+    """Inference on the CPU, with the cores shared out among the jobs: torch divides small operations poorly."""
+    import torch
+
+    def with_its_share(job: Callable[[], None]) -> None:
+        torch.get_num_threads()  # a new thread takes the process's number on first use, which would undo its own
+        torch.set_num_threads(max(threads // len(jobs), 1))
+        with torch.no_grad():
+            job()
+
+    threads = torch.get_num_threads()
+    try:
+        together(*(partial(with_its_share, job) for job in jobs))
+    finally:
+        torch.set_num_threads(threads)
 
 
 def is_out_of_memory(error: BaseException) -> bool:

@@ -37,6 +37,11 @@ class Space:
             return cls(str(Path(model).resolve()), *digests)
         return cls(name_and_revision(model)[0], *digests, model_folder(model).name)
 
+    @classmethod
+    def expected(cls, model: str) -> Space:
+        """The same, but the default model is not downloaded just to be named."""
+        return PUBLISHED if model == PUBLISHED.model and not whole_folder(model) else cls.of(model)
+
     def matches(self, other: Space) -> bool:
         """A file that records no hash of all the weights is judged by the samples alone."""
         return self.identity == other.identity and len({self.weights, other.weights} - {None}) < 2
@@ -60,6 +65,9 @@ class Space:
                 return model
         self.require(Space.of(self.source))
         return self.source
+
+
+PUBLISHED = Space("google/siglip2-base-patch16-224", "6b1ddb694ea516fb41068112", "73cb58d237007404fcedc105")
 
 
 def _sampled_hash(file: Path, samples: int = 16, length: int = 65536) -> str:

@@ -1,18 +1,22 @@
-"""How inner loops are compiled."""
+"""How inner loops are compiled.
 
-import threading
+They stick to scalars: each expression over arrays, or assignment of a slice, adds up to seconds to the first run.
+"""
+
 from collections.abc import Callable
 from contextlib import suppress
-from functools import wraps
+from functools import partial
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 import numba
+import numpy as np
 from numba.core.caching import FunctionCache
 
-# With OpenMP, numba would load the system's runtime ahead of torch's own, which then runs at under half speed.
-numba.config.THREADING_LAYER = "workqueue"  # type: ignore[attr-defined]
-_WORKQUEUE = threading.Lock()  # it aborts the process if two threads use it at once
+from ou3d.core.cpus import thread_count, together
+
+RUNS, LEAST_RUN = 4, 128  # runs of a loop for each thread, so that none is left waiting; and steps in one
 
 
 class _OptionalCache(FunctionCache):
@@ -26,20 +30,22 @@ class _OptionalCache(FunctionCache):
                 Path(self.cache_path, f"{self._impl.filename_base}.nbi").unlink()
 
 
-def jit(function: Callable, parallel: bool = False) -> Any:
-    compiled: Any = numba.njit(nogil=True, error_model="numpy", parallel=parallel)(function)
+def jit(function: Callable, fastmath: set[str] | bool = False) -> Any:
+    compiled: Any = numba.njit(nogil=True, error_model="numpy", fastmath=fastmath)(function)
     with suppress(RuntimeError):  # nowhere to keep the result, as on a node with a read-only home
         compiled._cache = _OptionalCache(function)
     return compiled
 
 
-def parallel_jit(function: Callable) -> Any:
-    """For calls from Python. Each uses every core, so threads lose nothing by taking turns."""
-    compiled = jit(function, parallel=True)
+def parallel_jit(function: Callable, fastmath: set[str] | bool = False) -> Callable[..., None]:
+    """For a loop over `range(start, stop)`, its first two arguments. The result takes a count in their place.
 
-    @wraps(function)
-    def in_turn(*arguments: Any, **named: Any) -> Any:
-        with _WORKQUEUE:
-            return compiled(*arguments, **named)
+    numba's own threads take seconds longer to compile, and cannot be used by two tiles at once.
+    """
+    compiled = jit(function, fastmath)
 
-    return in_turn
+    def shared_out(count: int, *arguments: Any) -> None:
+        runs = np.linspace(0, count, min(RUNS * thread_count(), count // LEAST_RUN + 1) + 1, dtype=int).tolist()
+        together(*(partial(compiled, start, stop, *arguments) for start, stop in pairwise(runs)))
+
+    return shared_out

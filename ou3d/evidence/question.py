@@ -54,13 +54,13 @@ class Question:
         self.threshold = FIND_THRESHOLD * (not scheme.exhaustive) if querying.min_score is None else querying.min_score
         self.prompts: list[Prompt] = []
         self.senses: list[Sense] = []
+        self.knowledge = Knowledge(phrases, scene_kind)
         if self.priors or not scheme.exhaustive:
-            self.knowledge = Knowledge(phrases, scene_kind)
             self.prompts = prompts_of(scheme, self.knowledge)
             self.senses = senses(self.prompts, scheme, self.knowledge)
         if not self.priors:
             background = [sense for sense in self.senses if not sense.label]
-            self.senses = literal_senses(scheme, phrases, scene_kind) + background
+            self.senses = literal_senses(scheme, self.knowledge) + background
 
     def __call__(
         self, scene: Scene, features: Features, weights: Weights | None = None, taught: Taught | None = None
@@ -72,6 +72,12 @@ class Question:
         logits, marked = taught(logits) if taught else (logits, None)
         answer = self._answer(scene.superpoints[GRAINS], logits)
         return answer.keeping(marked) if marked else answer
+
+    def read_words(self) -> None:
+        """Have the encoder read now all that judging appearance will need."""
+        self.knowledge.phrases([word for sense in self.senses for word in sense.words])
+        if self.prompts:
+            self.knowledge.vagueness(self.senses[0].vector)
 
     def log_odds(self, clues: Clues, weights: Weights) -> np.ndarray:
         """[grains, 1 + classes]: every source, summed and then smoothed."""

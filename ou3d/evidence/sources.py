@@ -1,12 +1,14 @@
 """The sources of evidence. Each gives weighted log-odds that broadcast to [senses, grains]."""
 
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from importlib import import_module
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from ou3d.evidence.weights import Weights
-from ou3d.files.layouts import Features, Scene
+from ou3d.files.layouts import PARTS, Features, Scene
 from ou3d.geometry.groups import group_any
 from ou3d.language.knowledge import Concept
 from ou3d.language.senses import Sense
@@ -25,7 +27,7 @@ class Clues:
             scene = import_module("ou3d.geometry.prepare").with_shapes(scene)  # that imports torch
         self.scene, self.features = scene, features
         grain, part, _ = scene.superpoints
-        self.grains, self.to_parts = scene.contacts.shape[0], features.pooling(part)
+        self.grains = scene.contacts.shape[0]
         self.part_of_grain = np.empty(self.grains, np.int32)
         self.part_of_grain[grain] = part
         self.photographed = False if features.photographed is None else group_any(part, features.photographed)
@@ -34,6 +36,17 @@ class Clues:
         self.shapes = (np.stack([roots[name] for name in names]) / np.float32(255)) ** 2
         self.has_looks = features.show_more_than_shape(scene)
         self.visible = 1 - self.shapes[np.isin(names, UNSEEN)].sum(0).clip(max=1)
+
+    @cached_property
+    def peers(self) -> csr_array:
+        if self.scene.peers is not None:
+            return self.scene.peers
+        size = np.bincount(self.scene.superpoints[PARTS])
+        return import_module("ou3d.geometry.likeness").peers(self.scene.looks, size)  # that imports numba
+
+    @cached_property
+    def to_parts(self) -> csr_array:
+        return self.features.pooling(self.scene.superpoints[PARTS])
 
 
 def shape(clues: Clues, senses: Sequence[Sense], weights: Weights) -> np.ndarray:
@@ -70,7 +83,7 @@ def appearance(clues: Clues, senses: Sequence[Sense], weights: Weights) -> np.nd
     # A patch's feature is tinged by what is around it. Look-alikes elsewhere have other surroundings,
     # while a rare thing resembles only itself and is left as it was.
     for _ in range(PEER_ROUNDS):
-        cosines = (1 - weights.peers) * own + weights.peers * (clues.scene.peers @ cosines)
+        cosines = (1 - weights.peers) * own + weights.peers * (clues.peers @ cosines)
     cosines = cosines - np.array([weights.vagueness * sense.vagueness for sense in senses], np.float32)
     sharpness = np.where(clues.photographed, weights.photos, weights.renders).astype(np.float32)
     return (sharpness * cosines.T)[:, clues.part_of_grain] * clues.visible

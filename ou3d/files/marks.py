@@ -14,8 +14,7 @@ import numpy as np
 from ou3d.core.errors import UserError, first_line, require_file
 from ou3d.files.atomic import atomic
 from ou3d.files.clouds.fields import XYZ, candidates, plain, roles
-from ou3d.files.clouds.text import BLANKS
-from ou3d.files.clouds.text_layout import Dialect, is_comment, numbered_lines
+from ou3d.files.clouds.text_layout import BLANKS, Dialect, is_comment, numbered_lines
 from ou3d.files.layouts.lessons import Marks
 
 log = logging.getLogger(__name__)

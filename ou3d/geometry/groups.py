@@ -41,13 +41,15 @@ def group_mean(group: np.ndarray, values: np.ndarray) -> np.ndarray:
     count = np.maximum(np.bincount(group), 1)
     if values.ndim == 1:
         return (np.bincount(group, values) / count).astype(np.float32)
-    return np.stack([np.bincount(group, column) / count for column in values.T], 1).astype(np.float32)
+    if values.flags.c_contiguous and values.dtype == np.float32:
+        return group_sums(group, values, len(count)) / count[:, None].astype(np.float32)
+    return np.stack([np.bincount(group, column) / count for column in values.T], 1, dtype=np.float32)
 
 
 def group_sums(group: np.ndarray, vectors: np.ndarray, count: int) -> np.ndarray:
     """Sums [count, width] of wide `vectors`, in one pass over them."""
     ones = np.ones(len(group), vectors.dtype)
-    return sparse.csr_array((ones, (group, np.arange(len(group)))), (count, len(group))) @ vectors
+    return sparse.csc_array((ones, group, np.arange(len(group) + 1)), (count, len(group))) @ vectors
 
 
 def group_max(group: np.ndarray, values: np.ndarray) -> np.ndarray:
@@ -75,12 +77,15 @@ def connected_groups(count: int, a: np.ndarray, b: np.ndarray) -> np.ndarray:
 
 def blocks(cells: np.ndarray, side: int, margin: int) -> list[tuple[np.ndarray, np.ndarray]]:
     """For each square of `side` cells, the items [N, 2] that are in it, and the others within `margin` cells of it."""
-    squares = {tuple(cells[own[0]] // side): own for own in group_members(group_cells(cells // side))}
-    found = []
+    east, north = np.ascontiguousarray(cells.T)
+    members = group_members(group_cells(np.stack([east // side, north // side]).T))
+    squares, found = {(east[own[0]] // side, north[own[0]] // side): own for own in members}, []
     for (x, y), own in squares.items():
         around = np.concatenate(
             [squares.get((x + i, y + j), own[:0]) for i in (-1, 0, 1) for j in (-1, 0, 1) if i or j]
         )
-        offset = cells[around] - (x * side, y * side)
-        found.append((own, around[((offset >= -margin) & (offset < side + margin)).all(axis=1)]))
+        for axis, start in ((east, x * side), (north, y * side)):
+            offset = axis[around] - start
+            around = around[(offset >= -margin) & (offset < side + margin)]
+        found.append((own, around))
     return found

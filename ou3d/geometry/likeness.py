@@ -5,6 +5,7 @@ from scipy import sparse
 from scipy.spatial import cKDTree
 
 from ou3d.core.cpus import cpu_count
+from ou3d.core.jit import jit
 from ou3d.geometry.groups import group_mean
 from ou3d.geometry.neighbourhoods import Neighbourhoods, diffuse
 from ou3d.settings.profiles import Profile
@@ -12,6 +13,7 @@ from ou3d.settings.profiles import Profile
 PEERS = 32
 PEER_CONTRAST, PEER_REACH = 0.3, 40.0  # differences in appearance, and metres, at which likeness fades
 CONTACT_CONTRAST = 3.0
+RUN = 4096  # rows that stay in the cache while their columns are filled
 
 
 def appearance(
@@ -28,37 +30,48 @@ def appearance(
     # Each shape at its own corner of a cube keeps any two apart, in fewer columns than there are shapes.
     corners = np.arange(shapes.shape[1])[:, None] >> np.arange(shapes.shape[1].bit_length()) & 1
     red, green, blue = rgb.T
-    reflectance = 0 * height if intensity is None else diffuse(intensity, near.neighbours, raised > 0.5, 1)
+    reflectance = 0 * height if intensity is None else diffuse(intensity, near.neighbours, raised > 0.5)
     columns = [
         3 * raised,
         np.log1p(np.maximum(height, 0)),
-        *(shapes @ (2 * corners).astype(np.float32)).T,
+        *((2 * corners.T).astype(np.float32) @ shapes.T),
         *(0.5 * solid * near.normal.T),  # the normals of leaves are noise
         np.sqrt((red + green + blue) / 3) / 2.5,
         (red - green) / 20,
         (green - blue) / 25,
         1.5 * (1 - raised) * reflectance,
     ]
-    return np.stack(columns, axis=1, dtype=np.float32)
+    rows = np.empty((len(height), len(columns)), np.float32)
+    for start in range(0, len(rows), RUN):
+        np.stack([column[start : start + RUN] for column in columns], 1, rows[start : start + RUN])
+    return rows
 
 
 def contacts(grain: np.ndarray, neighbours: np.ndarray, appearance: np.ndarray) -> sparse.csr_array:
     """The share of each grain's border that each other grain holds, lessened by how unlike they are."""
     look = group_mean(grain, appearance)
-    beside = grain[neighbours[:, 1::2]]
-    point, column = np.nonzero(beside != grain[:, None])
-    border = sparse.csr_array(
-        (np.ones(len(point), np.float32), (grain[point], beside[point, column])), (len(look),) * 2
-    )
+    own, other = _crossings(grain, neighbours)
+    border = sparse.csr_array((np.ones(len(own), np.float32), (own, other)), (len(look),) * 2)
     border = (border + border.T).tocoo()
-    difference = look[border.row] - look[border.col]
-    likeness = np.exp(-0.5 * (difference**2).sum(1) / CONTACT_CONTRAST**2) * (np.abs(difference[:, 0]) < 1.5)
+    difference = look.take(border.row, 0) - look.take(border.col, 0)
+    likeness = np.exp(-0.5 * np.vecdot(difference, difference) / CONTACT_CONTRAST**2) * (np.abs(difference[:, 0]) < 1.5)
     alike = np.bincount(border.row, border.data * (likeness + 0.2), len(look))
     # Shares in steps of 1/64 label no differently, and store in a third of the space.
     share = np.round(64 * border.data * likeness / alike[border.row]).astype(np.float32) / 64
     graph = sparse.csr_array((share, (border.row, border.col)), border.shape)
     graph.eliminate_zeros()
     return graph
+
+
+@jit
+def _crossings(grain: np.ndarray, neighbours: np.ndarray) -> np.ndarray:
+    """The two grains [2, N] wherever a point and one of every other neighbour lie in different ones."""
+    pairs, count = np.empty((2, neighbours.size // 2 + 1), np.int32), 0
+    for i, own in enumerate(grain):
+        for j in neighbours[i, 1::2]:
+            pairs[0, count], pairs[1, count] = own, grain[j]
+            count += own != grain[j]
+    return pairs[:, :count]
 
 
 def looks(part: np.ndarray, xyz: np.ndarray, appearance: np.ndarray) -> np.ndarray:

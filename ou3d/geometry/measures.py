@@ -1,9 +1,11 @@
 """What the shape network is told of each voxel. Nothing here decides anything, or needs to know where the ground is."""
 
+from functools import partial
+
 import numpy as np
-from numba import prange
 from scipy import ndimage
 
+from ou3d.core.cpus import together
 from ou3d.core.jit import jit, parallel_jit
 from ou3d.geometry.groups import blocks
 from ou3d.geometry.neighbourhoods import Neighbourhoods
@@ -21,16 +23,24 @@ BLOCK, MARGIN = 1024, 100  # cells: rasters stay small however far apart the poi
 def measure(voxels: Voxels, near: Neighbourhoods) -> np.ndarray:
     """Int8 [V, MEASURES], in STEPS."""
     measures, cell = np.zeros((len(voxels.xyz), MEASURES), np.int8), CELL * network_voxel(voxels.size)
-    measures[:, 0] = _byte(np.log(voxels.size / 0.4))
+    measures[:, 0] = _byte.py_func(np.log(voxels.size / 0.4))
     for column, values in ((ECHO, voxels.echo), (INTENSITY, voxels.intensity)):
         if values is not None:  # otherwise 0
             measures[:, column] = np.rint(STEPS * (1 + 2 * values))
-    measures[:, NEAR] = _among_neighbours(near.xyz, near.neighbours, near.normal, near.spread, voxels.size)
+    _among_neighbours(
+        len(measures), near.xyz, near.neighbours, near.normal, near.spread, voxels.size, measures[:, NEAR]
+    )
     cells = np.floor(voxels.xyz[:, :2] / np.float32(cell)).astype(np.int32)
-    for own, around in blocks(cells, BLOCK, MARGIN):
+
+    def of_block(own: np.ndarray, around: np.ndarray) -> None:
         both = np.concatenate([own, around])
-        local, z = cells[both] - cells[both].min(0), voxels.xyz[both, 2]
-        measures[own, FAR] = _over_rasters(local[: len(own)], z, *_rasters(*_lowest_and_highest(local, z)))
+        local, z = cells.take(both, 0), voxels.xyz[both, 2]
+        local -= np.array([local[:, 0].min(), local[:, 1].min()])
+        low = np.full((local[:, 0].max() + 1, local[:, 1].max() + 1), np.inf, np.float32)
+        _lowest_and_highest(local, z, low, high := -low)
+        _over_rasters(len(own), own, local, z, *_rasters(low, high), measures[:, FAR])
+
+    together(*(partial(of_block, *block) for block in blocks(cells, BLOCK, MARGIN)))
     return measures
 
 
@@ -50,58 +60,72 @@ def _rasters(low: np.ndarray, high: np.ndarray) -> tuple[np.ndarray, np.ndarray]
     surfaces = [low, high, closed, eroded(dilated(low, 7), 7), eroded(low, 8), eroded(closed, 24), eroded(closed, 64)]
     surfaces += [dilated(eroded(z, radius), radius) for z, radius in openings]
     voids = [ndimage.uniform_filter(empty.astype(np.float32), side, mode="nearest") for side in (7, 25)]
-    return np.stack(surfaces, -1), np.stack([*voids, _level_share(low, 1), _level_share(low, 5)], -1)
+    levels = np.zeros((2, *low.shape), np.float32)
+    for stride, share in zip((1, 5), levels, strict=True):
+        _level_share(len(low), low, stride, share)
+    return np.stack(surfaces, -1), np.stack([*voids, *levels], -1)
 
 
 @jit
-def _lowest_and_highest(cells: np.ndarray, z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    low = np.full((cells[:, 0].max() + 1, cells[:, 1].max() + 1), np.inf, np.float32)
-    high = -low
-    for n, (i, j) in enumerate(cells):
+def _lowest_and_highest(cells: np.ndarray, z: np.ndarray, low: np.ndarray, high: np.ndarray) -> None:
+    for n in range(len(z)):
+        i, j = cells[n, 0], cells[n, 1]
         low[i, j], high[i, j] = min(low[i, j], z[n]), max(high[i, j], z[n])
-    return low, high
 
 
 @parallel_jit
-def _level_share(low: np.ndarray, stride: int) -> np.ndarray:
+def _level_share(start: int, stop: int, low: np.ndarray, stride: int, share: np.ndarray) -> None:
     """Of the occupied cells up to four strides away, those that lie as level with each as water would."""
-    share = np.zeros(low.shape, np.float32)
-    for i in prange(low.shape[0]):
-        for j in np.flatnonzero(np.isfinite(low[i])):
+    for i in range(start, stop):
+        for j in range(low.shape[1]):
+            if low[i, j] == np.inf:
+                continue
             level = occupied = 0
             for a in range(max(i - 4 * stride, i % stride), min(i + 4 * stride + 1, low.shape[0]), stride):
                 for b in range(max(j - 4 * stride, j % stride), min(j + 4 * stride + 1, low.shape[1]), stride):
                     level, occupied = level + (abs(low[a, b] - low[i, j]) < LEVEL), occupied + (low[a, b] < np.inf)
             share[i, j] = (level - 1) / occupied
-    return share
 
 
 @parallel_jit
-def _over_rasters(cells: np.ndarray, z: np.ndarray, surfaces: np.ndarray, shares: np.ndarray) -> np.ndarray:
+def _over_rasters(
+    start: int,
+    stop: int,
+    own: np.ndarray,
+    cells: np.ndarray,
+    z: np.ndarray,
+    surfaces: np.ndarray,
+    shares: np.ndarray,
+    measures: np.ndarray,
+) -> None:
     count = surfaces.shape[2]
-    measures = np.empty((len(cells), count + shares.shape[2]), np.int8)
-    for n in prange(len(cells)):
-        i, j = cells[n]
+    for n in range(start, stop):
+        i, j = cells[n, 0], cells[n, 1]
         for k in range(count):
-            measures[n, k] = _byte(_squashed(z[n] - surfaces[i, j, k], 0.1))
+            measures[own[n], k] = _byte(_squashed(z[n] - surfaces[i, j, k], 0.1))
         for k in range(shares.shape[2]):
-            measures[n, count + k] = _byte(2.5 * np.sqrt(max(shares[i, j, k], 0)))
-    return measures
+            measures[own[n], count + k] = _byte(2.5 * np.sqrt(max(shares[i, j, k], 0)))
 
 
 @parallel_jit
 def _among_neighbours(
-    xyz: np.ndarray, neighbours: np.ndarray, normal: np.ndarray, spread: np.ndarray, size: float
-) -> np.ndarray:
-    measures = np.empty((len(xyz), 8), np.int8)
-    for i in prange(len(xyz)):
+    start: int,
+    stop: int,
+    xyz: np.ndarray,
+    neighbours: np.ndarray,
+    normal: np.ndarray,
+    spread: np.ndarray,
+    size: float,
+    measures: np.ndarray,
+) -> None:
+    for i in range(start, stop):
         apart = upright = proud = drop = 0.0
         for j in neighbours[i]:
             x, y, z = xyz[i, 0] - xyz[j, 0], xyz[i, 1] - xyz[j, 1], xyz[i, 2] - xyz[j, 2]
             apart += x * x + y * y + z * z if j != i else (10 * size) ** 2
             upright, drop = upright + z * z, max(drop, z)
             proud += (normal[i, 0] * x + normal[i, 1] * y + normal[i, 2] * z) / neighbours.shape[1]
-        thickness, width, length = spread[i]
+        thickness, width, length = spread[i, 0], spread[i, 1], spread[i, 2]
         measures[i, 0] = _byte(2.5 * np.sqrt(thickness / (width + 1e-4)) - 1)
         measures[i, 1] = _byte(2 - 3 * width / (length + 1e-4))
         measures[i, 2] = _byte(0.8 * np.log((thickness + 0.004) / 0.04))
@@ -110,7 +134,6 @@ def _among_neighbours(
         measures[i, 5] = _byte(3 * np.sqrt(upright / (apart + 1e-6)) - 1)
         measures[i, 6] = _byte(2 * _squashed(proud, 0.05))
         measures[i, 7] = _byte(2 * _squashed(drop, 0.1) - 1)
-    return measures
 
 
 @jit

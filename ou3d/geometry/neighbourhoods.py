@@ -3,14 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numba import prange
-from scipy.spatial import cKDTree
 
-from ou3d.core.cpus import cpu_count
 from ou3d.core.jit import jit, parallel_jit
-
-NEIGHBOURS = 10
-QUERY_BATCH = 250_000
+from ou3d.geometry.nearest import nearest_neighbours
 
 
 @dataclass(frozen=True)
@@ -27,23 +22,19 @@ def find_neighbourhoods(xyz: np.ndarray, spacing: float) -> Neighbourhoods:
     return Neighbourhoods(xyz, spacing**2, neighbours, *fit_planes(xyz, neighbours))
 
 
-def nearest_neighbours(xyz: np.ndarray, reach: float) -> np.ndarray:
-    """Indices [N, NEIGHBOURS], nearest first. A point stands in for those that it lacks within `reach`."""
-    tree = cKDTree(xyz, leafsize=24, balanced_tree=False, compact_nodes=False)
-    neighbours = np.empty((len(xyz), NEIGHBOURS), np.int32)
-    for start in range(0, len(xyz), QUERY_BATCH):
-        batch = slice(start, start + QUERY_BATCH)
-        found = tree.query(xyz[batch], NEIGHBOURS + 1, distance_upper_bound=reach, workers=cpu_count())[1]
-        neighbours[batch] = np.where(found[:, 1:] < len(xyz), found[:, 1:], found[:, :1])
-    return neighbours
-
-
-@parallel_jit
 def fit_planes(xyz: np.ndarray, neighbours: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Upward unit normal [N, 3] of each neighbourhood, and its spread [N, 3] along its axes, least first."""
     normal, spread = np.empty((2, len(xyz), 3), np.float32)
+    _fit_planes(len(xyz), xyz, neighbours, normal, spread)
+    return normal, spread
+
+
+@parallel_jit
+def _fit_planes(
+    start: int, stop: int, xyz: np.ndarray, neighbours: np.ndarray, normal: np.ndarray, spread: np.ndarray
+) -> None:
     count = neighbours.shape[1] + 1
-    for i in prange(len(xyz)):
+    for i in range(start, stop):
         sx = sy = sz = xx = xy = xz = yy = yz = zz = 0.0
         for j in neighbours[i]:
             x, y, z = float(xyz[j, 0] - xyz[i, 0]), float(xyz[j, 1] - xyz[i, 1]), float(xyz[j, 2] - xyz[i, 2])
@@ -54,7 +45,6 @@ def fit_planes(xyz: np.ndarray, neighbours: np.ndarray) -> tuple[np.ndarray, np.
         normal[i, 0], normal[i, 1], normal[i, 2], least, middle = _thinnest_axis(xx, xy, xz, yy, yz, zz)
         for axis, variance in enumerate((least, middle, xx + yy + zz - least - middle)):
             spread[i, axis] = np.sqrt(max(variance, 0.0) / count)
-    return normal, spread
 
 
 @jit
@@ -82,16 +72,19 @@ def _thinnest_axis(xx: float, xy: float, xz: float, yy: float, yz: float, zz: fl
     return x / length, y / length, z / length, least, middle
 
 
+def diffuse(values: np.ndarray, neighbours: np.ndarray, layer: np.ndarray) -> np.ndarray:
+    """Average `values` [N] over neighbours in the same `layer`."""
+    _diffuse(len(values), values, neighbours, layer, mixed := np.empty_like(values))
+    return mixed
+
+
 @parallel_jit
-def diffuse(values: np.ndarray, neighbours: np.ndarray, layer: np.ndarray, rounds: int) -> np.ndarray:
-    """Average `values` [N] over neighbours in the same `layer`, `rounds` times."""
-    for _ in range(rounds):
-        mixed = np.empty_like(values)
-        for i in prange(len(values)):
-            total, count = values[i], 1
-            for j in neighbours[i]:
-                if layer[j] == layer[i]:
-                    total, count = total + values[j], count + 1
-            mixed[i] = total / count
-        values = mixed
-    return values
+def _diffuse(
+    start: int, stop: int, values: np.ndarray, neighbours: np.ndarray, layer: np.ndarray, mixed: np.ndarray
+) -> None:
+    for i in range(start, stop):
+        total, count = values[i], 1
+        for j in neighbours[i]:
+            if layer[j] == layer[i]:
+                total, count = total + values[j], count + 1
+        mixed[i] = total / count

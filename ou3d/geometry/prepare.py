@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from ou3d.core.cpus import together
 from ou3d.files.layouts import GRAINS, Scene, Survey
 from ou3d.geometry import likeness
 from ou3d.geometry.groups import group_any, group_max, group_mean
@@ -46,24 +47,29 @@ def prepare(points: Points, survey: Survey, core: tuple[float, float, float, flo
     grain, part, _ = superpoints
     roof = (height + overshadowed) * (traits["roof"] > 0.5)
     traits["top"] = np.maximum(group_max(part, height)[part], roof) / zoom
-    looks = likeness.looks(part, near.xyz, appearance)
-    return Scene(
+    contacts, looks, shapes_by_grain, traits_by_grain = together(
+        lambda: likeness.contacts(grain, near.neighbours, appearance),
+        lambda: likeness.looks(part, near.xyz, appearance),
+        lambda: _by_grain(shapes, grain, profile),
+        lambda: {name: np.clip(group_mean(grain, values), -6e4, 6e4).astype("f2") for name, values in traits.items()},
+    )
+    scene = Scene(
         survey=survey,
         voxel_of_point=voxel_of_point,
         xyz=voxels.xyz,
         rgb=np.round(rgb).astype(np.uint8),
         painted=points.rgb is None,
         superpoints=superpoints,
-        traits={name: np.clip(group_mean(grain, values), -6e4, 6e4).astype("f2") for name, values in traits.items()},
-        contacts=likeness.contacts(grain, near.neighbours, appearance),
+        traits=traits_by_grain,
+        contacts=contacts,
         looks=looks,
-        peers=likeness.peers(looks, np.bincount(part)),
         core=core,
-        shapes=_by_grain(shapes, grain, profile),
+        shapes=shapes_by_grain,
         votes=votes,
         intensity=None if intensity is None else _bytes(intensity),
         echo=None if voxels.echo is None else _bytes(voxels.echo),
     )
+    return scene if scene.shows_only_shape else replace(scene, peers=likeness.peers(looks, np.bincount(part)))
 
 
 def with_shapes(scene: Scene) -> Scene:

@@ -1,24 +1,24 @@
 """What each voxel is, by its shape alone. The network finds the terrain, and the terrain then informs the network."""
 
-from functools import cache
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from ou3d.core.devices import fastest_dtype
+from ou3d.core.devices import fastest_dtype, side_by_side
 from ou3d.geometry.groups import blocks
 from ou3d.geometry.measures import CELL, STEPS, measure
 from ou3d.geometry.neighbourhoods import Neighbourhoods, find_neighbourhoods
 from ou3d.geometry.terrain import height_above_terrain
 from ou3d.geometry.voxels import Voxels
-from ou3d.networks.grid import voxel_means, voxelize
-from ou3d.networks.shape import HIDDEN, ShapeNetwork
+from ou3d.networks.grid import voxelize
+from ou3d.networks.shape import HIDDEN, INPUTS, ShapeNetwork
 from ou3d.settings.profiles import PROFILES
 from ou3d.settings.shapes import SPRAWLING, VOTE_STEPS, network_voxel, shipped_weights
 
-BLOCK, MARGIN = 512, 32  # in the network's voxels
+BLOCK, MARGIN = 256, 16  # in the network's voxels
 ROWS = 16_384  # through the heads at once
 
 
@@ -48,40 +48,54 @@ def offsets(places: Tensor) -> Tensor:
 
 
 def on_terrain(logits: Tensor, scene_kind: str) -> np.ndarray:
-    return (logits.softmax(1)[:, : PROFILES[scene_kind].terrain].sum(1) > 0.5).cpu().numpy()
+    return (logits.T.softmax(0)[: PROFILES[scene_kind].terrain].sum(0) > 0.5).cpu().numpy()
 
 
-@torch.no_grad()
 def recognise(
     voxels: Voxels, scene_kind: str, near: Neighbourhoods | None = None, network: ShapeNetwork | None = None
 ) -> Recognition:
     """`voxels` are zoomed as the kind of scene asks."""
     measures = torch.from_numpy(measure(voxels, near or find_neighbourhoods(voxels.xyz, voxels.size)))
     network, voxel = network or shipped_network(scene_kind), network_voxel(voxels.size)
-    places, dtype = torch.from_numpy(voxels.xyz / np.float32(voxel)), fastest_dtype(torch.device("cpu"))
-    hidden, votes = torch.empty(len(places), HIDDEN, dtype=dtype), torch.empty(len(places), 3)
-    logits = torch.empty(len(places), network.heads.first.out_features)
-    for own, around in blocks(places[:, :2].floor().int().numpy(), BLOCK, MARGIN):
-        both = torch.from_numpy(np.concatenate([own, around]))
-        inputs = network_inputs(measures[both], places[both])
-        grid, rows = voxelize(places[both], 1)
-        context = network.trunk(voxel_means(inputs, rows).to(dtype), grid)
-        for start in range(0, len(own), ROWS):
-            run = slice(start, min(start + ROWS, len(own)))
-            at = both[run]
-            hidden[at], logits[at], votes[at] = network.heads(context.index_select(0, rows[run]), inputs[run])
+    hidden, logits, votes = _first_look(network, measures, torch.from_numpy(voxels.xyz / np.float32(voxel)))
     first = on_terrain(logits, scene_kind)
     height = torch.from_numpy(height_above_terrain(voxels.xyz, first, CELL * voxel))
-    for total, *given in zip(logits.split(ROWS), hidden.split(ROWS), height.split(ROWS), strict=True):
-        total += network.heads.correction(*given)
-    shapes, terrain = logits.softmax(1).numpy(), on_terrain(logits, scene_kind)
-    sprawls = shapes @ np.isin(PROFILES[scene_kind].shapes, SPRAWLING).astype(np.float32) > 0.5
+
+    def correct(total: Tensor, *given: Tensor) -> None:
+        total.copy_((total + network.heads.correction(*given)).T.softmax(0).T)
+
+    runs = zip(logits.split(ROWS), hidden.split(ROWS), height.split(ROWS), strict=True)
+    side_by_side([partial(correct, *run) for run in runs])
+    shapes, profile = logits.numpy(), PROFILES[scene_kind]
+    terrain = shapes[:, : profile.terrain].sum(1) > 0.5
+    sprawls = shapes @ np.isin(profile.shapes, SPRAWLING).astype(np.float32) > 0.5
     votes[:, 2] = votes[:, 2].expm1().clamp(min=1 / VOTE_STEPS)
-    votes[sprawls] = 0
-    votes[terrain, 2] = -1 / VOTE_STEPS
-    return Recognition(
-        shapes,
-        height_above_terrain(voxels.xyz, first & terrain, CELL * voxel),
-        (VOTE_STEPS * votes).round().clamp(-127, 127).to(torch.int8).numpy(),
-        hidden,
-    )
+    steps = votes.mul_(VOTE_STEPS).round_().clamp_(-127, 127).to(torch.int8).numpy() * ~sprawls[:, None]
+    steps[terrain, 2] = -1
+    return Recognition(shapes, height_above_terrain(voxels.xyz, first & terrain, CELL * voxel), steps, hidden)
+
+
+def _first_look(network: ShapeNetwork, measures: Tensor, places: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """What the first heads give. Inputs are made twice, a run at a time, which costs less than keeping them."""
+    dtype = fastest_dtype(torch.device("cpu"))
+    hidden, votes = torch.empty(len(places), HIDDEN, dtype=dtype), torch.empty(len(places), 3)
+    logits = torch.empty(network.heads.first.out_features, len(places)).T
+
+    def inputs(at: Tensor) -> Tensor:
+        return network_inputs(measures.index_select(0, at), places.index_select(0, at))
+
+    def look(own: np.ndarray, around: np.ndarray) -> None:
+        both = torch.from_numpy(np.concatenate([own, around]))
+        grid, rows = voxelize(places.index_select(0, both), 1)
+        sums = torch.zeros(len(grid), INPUTS)
+        for at, row in zip(both.split(ROWS), rows.split(ROWS), strict=True):
+            sums.index_add_(0, row, inputs(at))
+        context = network.trunk(sums.div_(torch.bincount(rows)[:, None]).to(dtype), grid)
+        for at, row in zip(both[: len(own)].split(ROWS), rows[: len(own)].split(ROWS), strict=True):
+            found = network.heads(context.index_select(0, row), inputs(at))
+            for whole, part in zip((hidden, logits, votes), found, strict=True):
+                whole.index_copy_(0, at, part)
+
+    pieces = sorted(blocks(places[:, :2].floor().int().numpy(), BLOCK, MARGIN), key=lambda block: -len(block[0]))
+    side_by_side([partial(look, *block) for block in pieces])
+    return hidden, logits, votes

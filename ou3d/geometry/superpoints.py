@@ -1,12 +1,16 @@
 """Nested superpoints, by merging neighbours under Ward's criterion."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
-from numba import prange
 
+from ou3d.core.cpus import together
 from ou3d.core.jit import jit, parallel_jit
 from ou3d.geometry.groups import stable_order
+
+WIDTH = 24  # at most, of a place and its traits; loops of a known length are vectorised
+INFINITE = 0x7F800000  # as the bits of a float32
 
 
 def grow_superpoints(
@@ -18,76 +22,111 @@ def grow_superpoints(
     `traits` [N, D] keeps regions of that size apart; where traits are even, position alone ends the growth, at
     some tens of times the size. Each point stands for `area` m².
     """
-    mean, weight = np.hstack([xyz, traits], dtype=np.float32), np.full(len(xyz), area, np.float32)
+    mean, weight = np.zeros((len(xyz), WIDTH), np.float32), np.full(len(xyz), area, np.float32)
+    mean[:, :3], mean[:, 3 : 3 + traits.shape[1]] = xyz, traits
     start, adjacent = np.arange(len(xyz) + 1) * neighbours.shape[1], neighbours.ravel()
     region, levels = np.arange(len(xyz), dtype=np.int32), []
     for size in sizes:
         merged = np.arange(len(mean), dtype=np.int32)
+        scale = np.where(np.arange(WIDTH) < 3, 0.01 / size, 1).astype(np.float32)
         while True:
-            partner, cost = _cheapest(mean, weight, start, adjacent, 0.01 / size)
+            partner, cost = np.empty(len(mean), np.int32), np.empty(len(mean), np.float32)
+            _cheapest(len(mean), mean, weight, start, adjacent, scale, partner, cost)
             due = np.flatnonzero(cost < size / 2)
             if len(due) <= len(mean) // 200:  # the last few merges would cost as many rounds as all the rest
                 break
-            parent = _pair(due[stable_order(cost[due].view(np.int32))], partner)  # positive floats sort as their bits
-            mean, weight, start, adjacent = _contract(parent, mean, weight, start, adjacent)
+            order = due[stable_order(cost[due].view(np.int32))]  # positive floats sort as their bits
+            parent = _parents(order, partner)
+            (mean, weight), (start, adjacent) = together(
+                partial(_pooled, parent, mean, weight), partial(_rejoined, parent, start, adjacent)
+            )
             merged = parent[merged]
         region = merged[region]
         levels.append(region)
     return np.stack(levels)
 
 
-@parallel_jit
+@partial(parallel_jit, fastmath={"reassoc"})
 def _cheapest(
-    mean: np.ndarray, weight: np.ndarray, start: np.ndarray, adjacent: np.ndarray, compactness: float
-) -> tuple[np.ndarray, np.ndarray]:
+    first: int,
+    last: int,
+    mean: np.ndarray,
+    weight: np.ndarray,
+    start: np.ndarray,
+    adjacent: np.ndarray,
+    scale: np.ndarray,
+    partner: np.ndarray,
+    cost: np.ndarray,
+) -> None:
     """Each region's cheapest partner, and the cost of merging with it."""
-    partner, cost = np.zeros(len(mean), np.int32), np.full(len(mean), np.inf, np.float32)
-    for i in prange(len(mean)):
-        for j in adjacent[start[i] : start[i + 1]]:
-            apart = unlike = np.float32(0)
-            for k in range(3):
-                apart += (mean[i, k] - mean[j, k]) ** 2
-            for k in range(3, mean.shape[1]):
-                unlike += (mean[i, k] - mean[j, k]) ** 2
-            added = (unlike + compactness * apart) * weight[i] * weight[j] / (weight[i] + weight[j])
-            if j != i and added < cost[i]:
-                partner[i], cost[i] = j, added
-    return partner, cost
+    for i in range(first, last):
+        least = INFINITE << 32  # the cost's bits above the partner's, which spares a branch
+        for n in range(np.uint64(start[i]), np.uint64(start[i + 1])):
+            j, unlike = np.uint32(adjacent[n]), np.float32(0)
+            for k in range(WIDTH):
+                unlike += scale[k] * (mean[i, k] - mean[j, k]) ** 2
+            added = np.float32(unlike * weight[i] * weight[j] / (weight[i] + weight[j]))
+            least = min(least, (INFINITE if j == i else np.int64(added.view(np.int32))) << 32 | np.int64(j))
+        partner[i], cost[i] = least & 0xFFFFFFFF, np.int32(least >> 32).view(np.float32)
+
+
+def _parents(order: np.ndarray, partner: np.ndarray) -> np.ndarray:
+    """New region numbers once each region in `order` has joined its partner. Merges never form chains."""
+    own = np.arange(len(partner), dtype=np.int32)
+    _pair(order, partner, root := own.copy(), np.zeros(len(partner), bool))
+    return np.cumsum(root == own, dtype=np.int32).take(root) - 1
 
 
 @jit
-def _pair(order: np.ndarray, partner: np.ndarray) -> np.ndarray:
-    """New region numbers once each region in `order` has joined its partner. Merges never form chains."""
-    root, busy = np.arange(len(partner)), np.zeros(len(partner), np.bool_)
+def _pair(order: np.ndarray, partner: np.ndarray, root: np.ndarray, busy: np.ndarray) -> None:
     for i in order:
         if not busy[i] and root[partner[i]] == partner[i]:
             root[i], busy[i], busy[partner[i]] = partner[i], True, True
-    number = np.cumsum(root == np.arange(len(root))) - 1
-    return number[root].astype(np.int32)
+
+
+def _pooled(parent: np.ndarray, mean: np.ndarray, weight: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Means and weights of the merged regions."""
+    count = parent.max() + 1
+    _pool(parent, mean, weight, *(pooled := (np.zeros((count, WIDTH), np.float32), np.zeros(count, np.float32))))
+    return pooled
 
 
 @jit
-def _contract(
-    parent: np.ndarray, mean: np.ndarray, weight: np.ndarray, start: np.ndarray, adjacent: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """Means, weights and adjacency lists of the merged regions."""
-    count = parent.max() + 1
-    new_mean, new_weight = np.zeros((count, mean.shape[1]), np.float32), np.zeros(count, np.float32)
-    first_child, sibling = np.full(count, -1), np.empty(len(parent), np.int64)
+def _pool(parent: np.ndarray, mean: np.ndarray, weight: np.ndarray, means: np.ndarray, weights: np.ndarray) -> None:
     for i, p in enumerate(parent):
-        new_weight[p] += weight[i]
-        for k in range(mean.shape[1]):
-            new_mean[p, k] += (mean[i, k] - new_mean[p, k]) * weight[i] / new_weight[p]
-        sibling[i], first_child[p] = first_child[p], i
+        weights[p] += weight[i]
+        share = weight[i] / weights[p]
+        for k in range(WIDTH):
+            means[p, k] += (mean[i, k] - means[p, k]) * share
 
-    new_start, new_adjacent = np.zeros(count + 1, np.int64), np.empty_like(adjacent)
-    listed_by, end = np.full(count, -1, np.int32), 0
-    for p in range(count):
+
+def _rejoined(parent: np.ndarray, start: np.ndarray, adjacent: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Adjacency lists of the merged regions."""
+    first_child, listed_by = np.full((2, parent.max() + 1), -1, np.int32)
+    new_start, new_adjacent = np.zeros(len(first_child) + 1, np.int64), np.empty(len(adjacent) + 1, np.int32)
+    _rejoin(parent, start, adjacent, first_child, np.empty_like(parent), listed_by, new_start, new_adjacent)
+    return new_start, new_adjacent[: new_start[-1]]
+
+
+@jit
+def _rejoin(
+    parent: np.ndarray,
+    start: np.ndarray,
+    adjacent: np.ndarray,
+    first_child: np.ndarray,
+    sibling: np.ndarray,
+    listed_by: np.ndarray,
+    new_start: np.ndarray,
+    new_adjacent: np.ndarray,
+) -> None:
+    for i, p in enumerate(parent):
+        sibling[i], first_child[p] = first_child[p], i
+    end = 0
+    for p in range(len(first_child)):
         listed_by[p], i = p, first_child[p]
         while i >= 0:
-            for j in adjacent[start[i] : start[i + 1]]:
-                if listed_by[parent[j]] != p:
-                    listed_by[parent[j]], new_adjacent[end], end = p, parent[j], end + 1
+            for n in range(np.uint64(start[i]), np.uint64(start[i + 1])):
+                other = np.uint32(parent[np.uint32(adjacent[n])])  # written in any case, and kept if it is new
+                new_adjacent[end], end, listed_by[other] = other, end + (listed_by[other] != p), p
             i = sibling[i]
         new_start[p + 1] = end
-    return new_mean, new_weight, new_start, new_adjacent[:end]

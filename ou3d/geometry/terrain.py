@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import ndimage
 
-from ou3d.core.jit import jit
+from ou3d.core.jit import jit, parallel_jit
 from ou3d.geometry.groups import blocks, connected_groups
 
 BLOCK, MARGIN = 1024, 100  # cells: rasters stay small however far apart the points lie
@@ -15,11 +15,12 @@ def height_above_terrain(xyz: np.ndarray, on_terrain: np.ndarray, cell: float) -
     points, height = xyz.astype(np.float32) / np.float32(cell), np.empty(len(xyz), np.float32)
     for own, around in blocks(np.floor(points[:, :2]).astype(np.int32), BLOCK, MARGIN):
         near = np.concatenate([own, around])
-        local, known = points[near], on_terrain[near]
-        local[:, :2] -= np.floor([local[:, 0].min(), local[:, 1].min()])
+        local, known = points.take(near, 0), on_terrain[near]
+        for axis in local.T[:2]:
+            axis -= np.floor(axis.min())
         known &= ~_on_roofs(local, known)
         known[local[:, 2].argmin()] |= not known.any()
-        height[own] = _heights(local[: len(own)], _planes(_means(local, known)))
+        _heights(len(own), own, local, _planes(_means(local, known)), height)
     return height * np.float32(cell)
 
 
@@ -28,7 +29,8 @@ def _on_roofs(points: np.ndarray, known: np.ndarray) -> np.ndarray:
 
     The middle of a wide roof looks like a field. Only its edges, which lie beyond the network's sight, tell.
     """
-    z, lowest = _lowest(points)
+    z = np.full(_raster(points), np.inf, np.float32)
+    _find_lowest(points, z, lowest := np.full(z.shape, -1))
     index = np.arange(z.size).reshape(z.shape)
     a, b = np.append(index[:-1], index[:, :-1]), np.append(index[1:], index[:, 1:])
     nearest = tuple(ndimage.distance_transform_edt(lowest < 0, return_distances=False, return_indices=True))
@@ -45,48 +47,54 @@ def _on_roofs(points: np.ndarray, known: np.ndarray) -> np.ndarray:
     return roof[surface[index[points[:, 0].astype(int), points[:, 1].astype(int)]]]
 
 
-@jit
-def _lowest(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Rasters of the height and the number of the lowest point in each cell; the number is -1 where there is none."""
-    z = np.full((int(points[:, 0].max()) + 1, int(points[:, 1].max()) + 1), np.inf, np.float32)
-    lowest = np.full(z.shape, -1)
-    for n, (x, y, height) in enumerate(points):
-        if height < z[int(x), int(y)]:
-            z[int(x), int(y)], lowest[int(x), int(y)] = height, n
-    return z, lowest
+def _raster(points: np.ndarray) -> tuple[int, int]:
+    return int(points[:, 0].max()) + 1, int(points[:, 1].max()) + 1
 
 
 @jit
+def _find_lowest(points: np.ndarray, z: np.ndarray, lowest: np.ndarray) -> None:
+    """Fill rasters with the height and the number of the lowest point in each cell."""
+    for n in range(len(points)):
+        i, j = int(points[n, 0]), int(points[n, 1])
+        if points[n, 2] < z[i, j]:
+            z[i, j], lowest[i, j] = points[n, 2], n
+
+
 def _means(points: np.ndarray, known: np.ndarray) -> np.ndarray:
     """Raster [X, Y, 3] of the mean known point in each cell; NaN where there is none."""
-    sums = np.zeros((int(points[:, 0].max()) + 1, int(points[:, 1].max()) + 1, 4))
-    for n in np.flatnonzero(known):
-        for axis in range(4):
-            sums[int(points[n, 0]), int(points[n, 1]), axis] += points[n, axis] if axis < 3 else 1
-    return sums[:, :, :3] / sums[:, :, 3:]
+    _add_up(points, known, sums := np.zeros((*_raster(points), 4)))
+    return sums[..., :3] / np.where(sums[..., 3:], sums[..., 3:], np.nan)
 
 
 @jit
-def _heights(points: np.ndarray, planes: np.ndarray) -> np.ndarray:
-    height = np.empty(len(points), np.float32)
-    for n, (x, y, z) in enumerate(points):
-        level, slope_x, slope_y = planes[int(x), int(y)]
-        above = z - level - slope_x * (x % 1 - 0.5) - slope_y * (y % 1 - 0.5)
-        height[n] = above / np.sqrt(1 + slope_x**2 + slope_y**2)
-    return height
+def _add_up(points: np.ndarray, known: np.ndarray, sums: np.ndarray) -> None:
+    for n in range(len(points)):
+        for axis in range(4 * known[n]):
+            sums[int(points[n, 0]), int(points[n, 1]), axis] += points[n, axis] if axis < 3 else 1
+
+
+@parallel_jit
+def _heights(
+    start: int, stop: int, own: np.ndarray, points: np.ndarray, planes: np.ndarray, height: np.ndarray
+) -> None:
+    for n in range(start, stop):
+        i, j = int(points[n, 0]), int(points[n, 1])
+        level, slope_x, slope_y = planes[i, j, 0], planes[i, j, 1], planes[i, j, 2]
+        above = points[n, 2] - level - slope_x * (points[n, 0] - i - 0.5) - slope_y * (points[n, 1] - j - 0.5)
+        height[own[n]] = above / np.sqrt(1 + slope_x**2 + slope_y**2)
 
 
 def _planes(means: np.ndarray) -> np.ndarray:
     """Raster [X, Y, 3] of the terrain's level and slopes, carried smoothly under whatever hides it."""
-    planes = _local_planes(means)
+    _local_planes(len(means), means, planes := np.zeros(means.shape, np.float32))
     planes[..., 0] = _fill(planes[..., 0])
     return planes
 
 
-@jit
-def _local_planes(means: np.ndarray, radius: int = 2) -> np.ndarray:
-    planes = np.zeros(means.shape, np.float32)
-    for i, j in np.ndindex(means.shape[:2]):
+@parallel_jit
+def _local_planes(start: int, stop: int, means: np.ndarray, planes: np.ndarray) -> None:
+    for cell in range(start * means.shape[1], stop * means.shape[1]):
+        (i, j), radius = divmod(cell, means.shape[1]), 2
         total = sx = sy = sz = xx = xy = yy = xz = yz = 0.0
         for a in range(max(i - radius, 0), min(i + radius + 1, means.shape[0])):
             for b in range(max(j - radius, 0), min(j + radius + 1, means.shape[1])):
@@ -103,8 +111,7 @@ def _local_planes(means: np.ndarray, radius: int = 2) -> np.ndarray:
         xx, xy, yy = xx / total - sx * sx + damping, xy / total - sx * sy, yy / total - sy * sy + damping
         xz, yz = xz / total - sx * sz, yz / total - sy * sz
         slope_x, slope_y = (xz * yy - yz * xy) / (xx * yy - xy * xy), (yz * xx - xz * xy) / (xx * yy - xy * xy)
-        planes[i, j] = sz - slope_x * sx - slope_y * sy, slope_x, slope_y
-    return planes
+        planes[i, j, 0], planes[i, j, 1], planes[i, j, 2] = sz - slope_x * sx - slope_y * sy, slope_x, slope_y
 
 
 def _fill(z: np.ndarray) -> np.ndarray:

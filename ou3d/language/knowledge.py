@@ -2,7 +2,7 @@
 
 import tomllib
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from importlib import resources
 
 import numpy as np
@@ -73,22 +73,30 @@ def read_concepts(scene_kind: str) -> list[Concept]:
 
 
 class Knowledge:
+    """It asks the encoder only about phrases that it does not list, and for what things look like."""
+
     def __init__(self, phrases: Phrases, scene_kind: str) -> None:
         self.phrases, self.concepts = partial(phrases, scene_kind=scene_kind), read_concepts(scene_kind)
         self.entries = [(concept, word) for concept in self.concepts for word in (*concept.words, *concept.kinds)]
-        vectors = self.phrases([word for _, word in self.entries])
-        self.centre = vectors.mean(0)  # what all phrases share says nothing about any one
-        self.centred = normalised(vectors - self.centre)
-        self.anything = self.phrases(["something"])[0]
-        self.usual_vagueness = np.percentile(vectors @ self.anything, 95)
+
+    @cached_property
+    def vectors(self) -> np.ndarray:
+        return self.phrases([word for _, word in self.entries])
+
+    @cached_property
+    def centre(self) -> np.ndarray:
+        """What all phrases share, which says nothing about any one."""
+        return self.vectors.mean(0)
 
     def meaning(self, phrase: str) -> Meaning:
-        similarity = self.centred @ normalised(self.phrases([phrase])[0] - self.centre)
+        stem = plain_name(phrase).removesuffix("s")
+        for concept, word in self.entries:
+            if stem == word.removesuffix("s"):
+                return Meaning(concept, word, 1.0, word in concept.kinds, literal=True)
+        similarity = normalised(self.vectors - self.centre) @ normalised(self.phrases([phrase])[0] - self.centre)
         concept, word = self.entries[similarity.argmax()]
-        endings = tuple(f" {word}" for word in concept.words)
-        qualified = similarity.max() < SAME and plain_name(phrase).removesuffix("s").endswith(endings)
-        literal = plain_name(phrase).removesuffix("s") == word.removesuffix("s")
-        return Meaning(concept, word, float(similarity.max()), qualified or word in concept.kinds, literal)
+        qualified = similarity.max() < SAME and stem.endswith(tuple(f" {word}" for word in concept.words))
+        return Meaning(concept, word, float(similarity.max()), qualified or word in concept.kinds, literal=False)
 
     def lineage(self, concept: Concept) -> list[Concept]:
         """The concept, the likeliest one that it is within, and so on up."""
@@ -99,7 +107,9 @@ class Knowledge:
 
     def vagueness(self, vector: np.ndarray) -> float:
         """How much more than any usual word a phrase, such as "object" or "picture", is like "something"."""
-        return max(float(vector @ self.anything - self.usual_vagueness), 0.0)
+        (anything,) = self.phrases(["something"])
+        return max(float(vector @ anything - np.percentile(self.vectors @ anything, 95)), 0.0)
 
     def vector(self, words: tuple[str, ...]) -> np.ndarray:
-        return normalised(self.phrases(words).mean(0))
+        vectors = self.phrases(words)
+        return normalised(vectors.mean(0)) if len(words) > 1 else vectors[0]

@@ -4,11 +4,11 @@
 """
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from ou3d.encoders.phrases import Phrases
 from ou3d.language.knowledge import RELATED, Concept, Knowledge, Meaning
 from ou3d.language.qualifiers import qualified
 from ou3d.language.scheme import Scheme
@@ -18,14 +18,22 @@ from ou3d.settings.traits import Expectations
 @dataclass(frozen=True)
 class Sense:
     label: int  # 0 for the background, i for the i-th class
-    vector: np.ndarray
+    words: tuple[str, ...]  # that describe its looks
+    knowledge: Knowledge
     concept: Concept | None = None  # None if the phrase is like nothing known
     trust: float = 1.0  # 0 to 1: how surely it is that concept
     expectations: Expectations = field(default_factory=dict)  # the concept's, and over them the class's own
     described: bool = False  # the class has expectations of its own, which need no trust
     indirect: bool = False  # the class has it only through a broader concept
     special: bool = False  # in a forced choice: the phrase is not a common thing, or only some of one
-    vagueness: float = 0.0
+
+    @cached_property
+    def vector(self) -> np.ndarray:
+        return self.knowledge.vector(self.words)
+
+    @cached_property
+    def vagueness(self) -> float:
+        return self.knowledge.vagueness(self.vector)
 
 
 class Prompt(NamedTuple):
@@ -35,10 +43,10 @@ class Prompt(NamedTuple):
     qualifiers: tuple[str, ...]
 
 
-def literal_senses(scheme: Scheme, phrases: Phrases, scene_kind: str) -> list[Sense]:
+def literal_senses(scheme: Scheme, knowledge: Knowledge) -> list[Sense]:
     """The prompts as typed, and nothing else."""
     classes = enumerate(scheme.classes, 1)
-    return [Sense(label, vector) for label, each in classes for vector in phrases(each.prompts, scene_kind)]
+    return [Sense(label, (text,), knowledge) for label, each in classes for text in each.prompts]
 
 
 def prompts_of(scheme: Scheme, knowledge: Knowledge) -> list[Prompt]:
@@ -56,15 +64,16 @@ def senses(prompts: list[Prompt], scheme: Scheme, knowledge: Knowledge) -> list[
     for prompt in prompts:
         if prompt.meaning.similarity >= RELATED:
             claims[prompt.meaning.concept.name].append(prompt)
-    found += [sense for concept in knowledge.concepts for sense in _of_concept(concept, claims, scheme, knowledge)]
-    return [replace(sense, vagueness=knowledge.vagueness(sense.vector)) for sense in found]
+    return found + [
+        sense for concept in knowledge.concepts for sense in _of_concept(concept, claims, scheme, knowledge)
+    ]
 
 
 def _of_prompt(prompt: Prompt, scheme: Scheme, knowledge: Knowledge) -> Sense:
     own, trust = scheme.classes[prompt.label - 1].expectations, prompt.meaning.trust
     concept = prompt.meaning.concept if trust else None
-    (vector,) = knowledge.phrases([prompt.text])
-    sense = Sense(prompt.label, vector, concept, trust, (concept.expectations if concept else {}) | own, bool(own))
+    expectations = (concept.expectations if concept else {}) | own
+    sense = Sense(prompt.label, (prompt.text,), knowledge, concept, trust, expectations, bool(own))
     return replace(sense, special=scheme.exhaustive and not own and (prompt.meaning.narrower or trust < 1))
 
 
@@ -76,9 +85,9 @@ def _of_concept(concept: Concept, claims: dict[str, list[Prompt]], scheme: Schem
     for name in (concept.name,) if claimed else broader:
         if label := _owner(claims[name], scheme.exhaustive):
             expectations = concept.expectations | scheme.classes[label - 1].expectations
-            vector = knowledge.vector((*concept.words, *concept.kinds))
+            sense = Sense(label, (*concept.words, *concept.kinds), knowledge, concept, expectations=expectations)
             special = all(prompt.meaning.narrower for prompt in claims[name])
-            return [Sense(label, vector, concept, expectations=expectations, indirect=not claimed, special=special)]
+            return [replace(sense, indirect=not claimed, special=special)]
     if scheme.exhaustive or concept.abstract:  # "vehicle" is no alternative to "car"
         return []
     return _background(concept, [prompt.meaning for prompt in claimed], knowledge)
@@ -101,4 +110,4 @@ def _background(concept: Concept, asked: list[Meaning], knowledge: Knowledge) ->
     taken = {meaning.word for meaning in asked} & set(concept.kinds)
     kinds = tuple(kind for kind in concept.kinds if kind not in taken)
     groups = [concept.words, *((kind,) for kind in kinds)] if asked else [(*concept.words, *kinds)]
-    return [Sense(0, knowledge.vector(words), concept, expectations=concept.expectations) for words in groups]
+    return [Sense(0, words, knowledge, concept, expectations=concept.expectations) for words in groups]

@@ -128,25 +128,26 @@ def voxelize(
     """
     if len(points) == 0:
         raise UserError("There are no points to voxelise. Give a cloud or crop that holds some.")
-    scaled = points.double() / size
-    if size <= 0 or not scaled.isfinite().all():
+    scaled = points.T.to(torch.float64, copy=True, memory_format=torch.contiguous_format).div_(size)
+    if size <= 0 or not torch.stack(scaled.aminmax()).isfinite().all():
         raise UserError(f"Points cannot be put in voxels of {size:g} m. Give finite coordinates and a positive size.")
     # A no-data value such as 3e38 must not overflow before the extent is checked.
-    cells = scaled.floor().clamp(-(2**61), 2**61).long()
-    batch = torch.zeros_like(cells[:, 0]) if batch is None else batch.long()
+    cells = scaled.floor_().clamp_(-(2**61), 2**61).long()
+    batch = torch.zeros_like(cells[0]) if batch is None else batch.long()
 
-    local = cells - cells.amin(0) // _ALIGNMENT * _ALIGNMENT
+    local = cells - cells.amin(1, keepdim=True) // _ALIGNMENT * _ALIGNMENT
     depth = (int(local.max()) | (_ALIGNMENT - 1)).bit_length()
     if 3 * depth + int(batch.max()).bit_length() > _KEY_BITS:
         raise UserError(
             f"The points span {int(local.max()):,} voxels of {size:g} m, too many for one grid. "
             "Remove stray points, tile the cloud, or use larger voxels."
         )
-    x, y, z = _spread_bits(local).unbind(1)
-    keys, rows = torch.unique(batch << 3 * depth | z << 2 | y << 1 | x, return_inverse=True)
+    spread = _spread_bits(torch.arange(1 << depth, device=points.device))
+    x, y, z = ((spread << axis).index_select(0, local[axis]) for axis in range(3))
+    keys, rows = torch.unique((batch << 3 * depth).add_(x).add_(y).add_(z), return_inverse=True)
 
-    coordinates = cells.new_empty(len(keys), 4)
-    coordinates[rows] = torch.column_stack([batch, cells])
+    member = torch.empty_like(keys).scatter_(0, rows, torch.arange(len(rows), device=rows.device))
+    coordinates = torch.column_stack([batch[member], cells[:, member].T])
     triton = points.is_cuda and _triton_works() if triton is None else triton
     return Grid(coordinates, keys, 1, depth, _triton_map_type() if triton else TorchKernelMap), rows
 

@@ -22,12 +22,19 @@ class _Linear(nn.Linear):
         return linear(features, self.weight.to(features.dtype), self.bias.to(features.dtype))
 
 
+class _Narrow(nn.Linear):
+    """The same in float32, with each output's values side by side, which is much faster when there are few outputs."""
+
+    def forward(self, features: Tensor) -> Tensor:
+        return (self.weight.to(features.dtype) @ features.T + self.bias[:, None]).T
+
+
 class Heads(nn.Module):
     def __init__(self, context: int, shapes: int) -> None:
         super().__init__()
-        self.join = nn.Sequential(_Linear(context + INPUTS, HIDDEN), nn.ReLU())
-        self.first, self.vote = _Linear(HIDDEN, shapes), _Linear(context + INPUTS, 3)
-        self.height, self.mix, self.second = _Linear(2, HIDDEN), _Linear(HIDDEN, HIDDEN), _Linear(HIDDEN, shapes)
+        self.join = nn.Sequential(_Linear(context + INPUTS, HIDDEN), nn.ReLU(inplace=True))
+        self.first, self.vote = _Narrow(HIDDEN, shapes), _Narrow(context + INPUTS, 3)
+        self.height, self.mix, self.second = _Linear(2, HIDDEN), _Linear(HIDDEN, HIDDEN), _Narrow(HIDDEN, shapes)
 
     def forward(self, context: Tensor, inputs: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """Hidden vectors, logits [N, shapes] before any terrain is known, and votes.
@@ -35,13 +42,13 @@ class Heads(nn.Module):
         A vote is the way in plan to the middle of the place's object, and log(1 + that object's radius), in voxels.
         """
         both = torch.cat([context, inputs.to(context.dtype)], 1)
-        hidden, votes = self.join(both), self.vote(both).float()
-        return hidden, self.first(hidden).float(), torch.cat([STRIDE * votes[:, :2], votes[:, 2:]], 1)
+        hidden, votes = self.join(both), self.vote(both)
+        return hidden, self.first(hidden), torch.cat([STRIDE * votes[:, :2], votes[:, 2:]], 1)
 
     def correction(self, hidden: Tensor, height: Tensor) -> Tensor:
         """To the logits, given the metres above the terrain that they led to."""
         heights = torch.stack([torch.tanh(height / 0.3), torch.asinh(height) / 2], 1).to(hidden.dtype)
-        return self.second((self.mix(hidden) + self.height(2 * heights)).relu_()).float()
+        return self.second(self.mix(hidden).add_(self.height(2 * heights)).relu_())
 
 
 class ShapeNetwork(nn.Module):
@@ -52,13 +59,13 @@ class ShapeNetwork(nn.Module):
 
     @classmethod
     def read(cls, path: Path) -> ShapeNetwork:
-        """Draws no random numbers."""
+        """Leaves the random numbers as they were."""
         state = load_file(path)
         for name in [name for name, values in state.items() if values.dtype == torch.int8]:
             state[name] = state[name] * state.pop(f"{name}.step")
-        with torch.device("meta"):
+        with torch.random.fork_rng([]):  # quicker than the meta device, which imports half a compiler
             network = cls(len(state["heads.second.bias"]))
-        network.to_empty(device="cpu").load_state_dict(state)
+        network.load_state_dict(state)
         return network.eval()
 
     def write(self, path: Path) -> None:

@@ -1,6 +1,7 @@
 """A second look at whatever can be counted: each object is judged as a whole, against all else that it might be."""
 
 import logging
+from dataclasses import replace
 
 import numpy as np
 
@@ -47,7 +48,7 @@ class Judge(Question):
         meaning, chosen = prompt.meaning, margin > 0
         countable = not sense.described and (bool(meaning.size) or not meaning.listed)
         if countable and meaning.trust and "top" in meaning.size:  # what stands up is proposed by its shape as well
-            chosen |= shape_fits(clues, [Sense(0, sense.vector, meaning.concept)], weights)[0] @ clues.shapes > 0.5
+            chosen |= shape_fits(clues, [replace(sense, trust=1)], weights)[0] @ clues.shapes > 0.5
         if not ((countable or prompt.qualifiers) and chosen.any()):
             return margin
         found, margin = Candidates(clues, chosen), np.minimum(margin, -1)

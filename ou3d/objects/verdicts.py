@@ -20,8 +20,7 @@ VISIBLE = 10  # voxels along the smallest thing that appearance alone can tell
 def verdicts(meaning: Meaning, sense: Sense, found: Candidates, knowledge: Knowledge, weights: Weights) -> np.ndarray:
     """Log-odds [objects], from their mean shape, their mean appearance and their size."""
     clues, entries = found.clues, [(concept, word) for concept, word in knowledge.entries if not concept.abstract]
-    vectors = knowledge.phrases([word for _, word in entries])
-    senses = [sense, *(Sense(0, vector, concept) for (concept, _), vector in zip(entries, vectors, strict=True))]
+    senses = [sense, *(Sense(0, (word,), knowledge, concept) for concept, word in entries)]
     own_size = meaning.size if meaning.trust == 1 else {"length": (VISIBLE * clues.scene.survey.voxel, np.inf)}
     sizes = [own_size, *(concept.size_of(word) for concept, word in entries)]
 
@@ -29,7 +28,9 @@ def verdicts(meaning: Meaning, sense: Sense, found: Candidates, knowledge: Knowl
     size[0] *= 1 if meaning.listed else 0.5
     shape = np.log(shape_fits(clues, senses, weights) @ np.stack([found.mean(each) for each in clues.shapes]) + DOUBT)
     visible = found.mean(clues.visible)
-    looks = SHARPNESS * visible * clues.has_looks * (found.cosines(np.stack([s.vector for s in senses])).T - FAINT)
+    looks = np.zeros_like(shape)
+    if clues.has_looks:
+        looks = SHARPNESS * visible * (found.cosines(np.stack([each.vector for each in senses])).T - FAINT)
     scores = size + shape + looks
     side = np.array([1, *(_side(concept, word, meaning, knowledge) for concept, word in entries)])
     verdict = np.minimum(scores[side > 0].max(0) - scores[side < 0].max(0), SURE + size[0])

@@ -29,8 +29,7 @@ class Labeller:
         scene_kind: str = "aerial",
         phrases: Phrases | None = None,
     ) -> None:
-        """`model` is where a moved encoder is now, and `scene_kind` says which things --ask may choose from.
-        Without `phrases`, the text model is freed as soon as it has read the words."""
+        """`model` is where a moved encoder is now, and `scene_kind` says which things --ask may choose from."""
         self.scheme = wording if isinstance(wording, Scheme) else asked_scheme(wording, scene_kind, computing.device)
         self.querying, self.computing, self.model, self.phrases = querying, computing, model, phrases
         self.questions: dict[tuple[Space, str], Question] = {}
@@ -51,7 +50,8 @@ class Labeller:
         """What will do for the scene's features, if renders of it could not change the answer."""
         question = self.question(space, scene.survey.kind)
         if scene.shows_only_shape and question.priors and not self.hybrid:
-            return Features.blank(scene, space, len(question.senses[0].vector))
+            return Features.blank(scene, space)
+        question.read_words()
         return None
 
     def check(self, source: SceneSource) -> None:

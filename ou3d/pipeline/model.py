@@ -42,7 +42,7 @@ class Model:
 
     def __init__(self, **options: Any) -> None:
         self.extractor = FeatureExtractor(*settings_from(options, *OF_MODEL))
-        self.phrases = Phrases(Space.of(self.extractor.masking.model), self.extractor.computing.device)
+        self.phrases = Phrases(Space.expected(self.extractor.masking.model), self.extractor.computing.device)
 
     def segment(
         self,

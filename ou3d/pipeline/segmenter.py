@@ -21,7 +21,7 @@ from ou3d.settings import Masking
 def weights_of(masking: Masking) -> dict[str, str | None]:
     """For a recipe, since a model's name may come to stand for other weights."""
     sam = {"sam_weights": Space.of(masking.sam_model).weights} if masking.regions == "sam" else {}
-    return {"weights": Space.of(masking.model).weights} | sam
+    return {"weights": Space.expected(masking.model).weights} | sam
 
 
 class Segmenter:
@@ -58,7 +58,7 @@ class Segmenter:
                 if not self.overwrite:
                     raise UserError(f"{error} with --overwrite") from error
         scene = source.load()
-        blank = self.labeller.without_looking(scene, Space.of(self.extractor.masking.model))  # bad words fail now
+        blank = self.labeller.without_looking(scene, Space.expected(self.extractor.masking.model))  # bad words fail now
         if blank and not (self.features or self.albums):
             return scene, blank
         features = self.extractor(scene, self.albums.of(source) if self.albums else None)

@@ -6,7 +6,7 @@ from multiprocessing import get_context
 from pathlib import Path
 
 if __name__ != "__main__":  # a worker
-    os.environ |= dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS"), "1")
+    os.environ |= dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
     os.nice(5)
 
 from functools import partial

@@ -28,10 +28,10 @@ def test_a_containers_quota_is_read(groups, files, expected, tmp_path):
 
 def test_threads_follow_the_quota_unless_the_user_set_them(monkeypatch):
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(64), raising=False)
-    monkeypatch.setattr(os, "environ", {"NUMBA_NUM_THREADS": "7"})
+    monkeypatch.setattr(os, "environ", {"RAYON_NUM_THREADS": "7"})
     monkeypatch.setattr(cpus, "cpu_quota", lambda: 3)
     tune_process()
-    assert (cpus.cpu_count(), os.environ["OMP_NUM_THREADS"], os.environ["NUMBA_NUM_THREADS"]) == (3, "3", "7")
+    assert (cpus.cpu_count(), os.environ["OMP_NUM_THREADS"], os.environ["RAYON_NUM_THREADS"]) == (3, "3", "7")
 
 
 def run(folder, code=None):
@@ -47,7 +47,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 from ou3d.geometry.neighbourhoods import diffuse
 
-given = np.ones(50_000, np.float32), np.zeros((50_000, 8), np.int32), np.zeros(50_000, np.int32), 100
+given = np.ones(50_000, np.float32), np.zeros((50_000, 8), np.int32), np.zeros(50_000, np.int32)
 print(sum(ThreadPoolExecutor(4).map(lambda _: diffuse(*given).mean(), range(8))))
 """
     assert run(tmp_path, code) == "8.0"

@@ -135,7 +135,7 @@ def test_other_weights_can_be_passed_in(stored):
 
 def test_paint_counts_only_where_a_photo_sees(stored):
     scene, features, phrases = stored
-    senses, part = [Sense(1, phrases(["tree"])[0])], scene.superpoints[1]
+    senses, part = [Sense(1, ("tree",), Knowledge(phrases, "aerial"))], scene.superpoints[1]
 
     def looks(painted, photographed):
         cloud = replace(scene, painted=painted), replace(features, photographed=photographed)

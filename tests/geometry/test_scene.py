@@ -4,7 +4,8 @@ import pytest
 from ou3d import town as codes
 from ou3d.geometry import traits
 from ou3d.geometry.groups import group_cells
-from ou3d.geometry.neighbourhoods import fit_planes, nearest_neighbours
+from ou3d.geometry.nearest import NEIGHBOURS, nearest_neighbours
+from ou3d.geometry.neighbourhoods import fit_planes
 from ou3d.geometry.points import Points
 from ou3d.geometry.survey import measure_survey
 from ou3d.geometry.voxels import voxelise
@@ -21,9 +22,21 @@ def test_cells_are_numbered_as_numpy_numbers_rows(spread):
     assert (group_cells(cells) == np.unique(cells, axis=0, return_inverse=True)[1].ravel()).all()
 
 
+@pytest.mark.parametrize("seed", range(12))
+def test_neighbours_match_a_search_of_all_pairs(seed):
+    random = np.random.default_rng(seed)
+    xyz = (random.integers(-40, 40, (3 ** (seed % 8), 3)) // random.choice([1, 4, 50], 3)).astype(np.float32)
+    xyz[: seed // 6] = 3e7  # a stray
+    reach, own = random.choice([2.5, 7.5, 30.5]), np.arange(len(xyz))[:, None]
+    apart = np.linalg.norm(xyz[:, None].astype(float) - xyz, axis=2) + 1e9 * np.eye(len(xyz))
+    apart = np.pad(apart, ((0, 0), (0, NEIGHBOURS)), constant_values=1e9)
+    nearest = apart.argsort(1, kind="stable")[:, :NEIGHBOURS]
+    assert (nearest_neighbours(xyz, reach) == np.where(apart[own, nearest] < reach, nearest, own)).all()
+
+
 def test_planes_match_a_full_eigendecomposition():
     xyz = np.random.default_rng(0).normal(size=(500, 3)).astype(np.float32)
-    neighbours = nearest_neighbours(xyz, np.inf)
+    neighbours = nearest_neighbours(xyz, 20)
     normal, spread = fit_planes(xyz, neighbours)
     for i, near in enumerate(neighbours):
         values, vectors = np.linalg.eigh(np.cov(xyz[[i, *near]].T, bias=True))

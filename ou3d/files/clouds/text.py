@@ -13,10 +13,9 @@ from ou3d.files.clouds.columns import EXAMPLE, distinct, given_columns, guessed_
 from ou3d.files.clouds.fields import BRACKETED, RGB, XYZ, roles
 from ou3d.files.clouds.model import ADDED, Reading, Source
 from ou3d.files.clouds.notes import parse_codes, parse_notes, parse_recipe
-from ou3d.files.clouds.text_layout import FILLER, Layout, is_comment, numbered_lines
+from ou3d.files.clouds.text_layout import BLANKS, FILLER, Layout, is_comment, numbered_lines
 
 NUMERIC_ROLES = (*XYZ, *RGB, "intensity", "return_number", "number_of_returns", *ADDED)
-BLANKS = ("", "nan", "NaN", "NAN", "-nan", "NA", "N/A", "n/a", "#N/A", "null", "NULL")
 ROWS_GUESSED_FROM = 10_000
 
 

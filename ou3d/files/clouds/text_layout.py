@@ -12,6 +12,7 @@ from ou3d.core.errors import UserError
 from ou3d.files.clouds.fields import XYZ, roles
 
 COMMENT = re.compile(r'[ "]*(//|#(?!N/A|[A-Z/0]+[!?]))')  # but #N/A and #VALUE! are spreadsheet cells
+BLANKS = ("", "nan", "NaN", "NAN", "-nan", "NA", "N/A", "n/a", "#N/A", "null", "NULL")
 FILLER = ' \t\r\n,;|"\x1a'  # all that a spreadsheet's empty row holds
 LINES_EXAMINED = 200
 

@@ -52,7 +52,8 @@ class Scene:
     traits: dict[str, np.ndarray]  # float16 [grains] each: height, top, foliage, slope, and so on; NaN where unknown
     contacts: csr_array  # float32 [grains, grains]: how much each touches, and resembles, the next
     looks: np.ndarray  # float32 [parts, 12 to 16]: appearance and place, scaled so that look-alikes lie within about 1
-    peers: csr_array  # float32 [parts, parts]: weights, summing to 1, over each part's look-alikes
+    # float32 [parts, parts]: weights, summing to 1, over each part's look-alikes; left out where only shape shows
+    peers: csr_array | None = None
     core: tuple[float, float, float, float] | None = None  # of a tile: west, south, east, north; the rest is margin
     shapes: dict[str, np.ndarray] | None = None  # uint8 [grains] each: 255 √(the chance of that shape)
     intensity: np.ndarray | None = None  # uint8 [voxels], from the survey's darkest to its brightest
@@ -134,10 +135,10 @@ class Features:
     photographed: np.ndarray | None = None  # bool [voxels], if any view was a photo: one has a part in the feature
 
     @classmethod
-    def blank(cls, scene: Scene, space: Space, width: int) -> Features:
+    def blank(cls, scene: Scene, space: Space) -> Features:
         """For a question that does not look at them."""
         unseen, one = np.zeros(len(scene.xyz), bool), csr_array(np.ones((1, 1), np.float32))
-        return cls(space, unseen.astype(np.int32), one, np.zeros((1, width), np.float16), None, unseen, unseen)
+        return cls(space, unseen.astype(np.int32), one, np.zeros((1, 0), np.float16), None, unseen, unseen)
 
     def vectors(self, units: np.ndarray) -> np.ndarray:
         """The features of a few units, written out: float32 [units, width of the space]."""
