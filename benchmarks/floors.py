@@ -74,21 +74,5 @@ def window() -> None:
     print(min(times))
 
 
-def sam() -> None:
-    """Prints the seconds of SAM-B's passes for one view's automatic masks, at transformers' defaults.
-
-    That is 1024 prompts, 64 at a time, in float32. Any view costs the same. Filtering the masks is left out.
-    """
-    import torch
-    from transformers import SamModel
-
-    model, start = SamModel.from_pretrained("facebook/sam-vit-base"), time.perf_counter()
-    with torch.inference_mode():
-        embedding = model.get_image_embeddings(torch.randn(1, 3, 1024, 1024))
-        for points in (1024 * torch.rand(1, 1024, 1, 2)).split(64, dim=1):
-            model(image_embeddings=embedding, input_points=points)
-    print(time.perf_counter() - start)
-
-
 if __name__ == "__main__":
     globals()[sys.argv[1]](*sys.argv[2:])

@@ -9,6 +9,9 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
+import laspy
+import numpy as np
+
 OU3D = [sys.executable, "-m", "ou3d"]
 WORDS = ["--classes", "road,grass,tree,building,car,water"]
 
@@ -37,6 +40,17 @@ def run(*command: object, cwd: Path | None = None, serves: bool = False) -> Cost
 
 def output(*command: object) -> str:
     return subprocess.run(list(map(str, command)), capture_output=True, text=True, check=True).stdout
+
+
+def repeat(source: Path, copies: int, target: Path) -> None:
+    """A cloud laid out side by side with itself."""
+    las = laspy.read(source)
+    x, y = las.X.copy(), las.Y.copy()
+    with laspy.open(target, "w", header=las.header) as writer:
+        for copy in range(copies):
+            row, column = divmod(copy, int(np.ceil(np.sqrt(copies))))
+            las.X, las.Y = x + column * np.ptp(x), y + row * np.ptp(y)
+            writer.write_points(las.points)
 
 
 def real_tile(name: str) -> Path:

@@ -2,7 +2,7 @@
 
     python benchmarks/scale.py [agreement] [apart] [kills] [25] [100]
 
-A number is the millions of points to repeat `stadium` up to. The tiles are in $OU3D_TEST_DATA.
+A number is the millions of points to repeat `delft`, which has no colour, up to. The tiles are in $OU3D_TEST_DATA.
 """
 
 import os
@@ -15,7 +15,7 @@ from pathlib import Path
 
 import laspy
 import numpy as np
-from processes import OU3D, WORDS, Cost, real_tile, run
+from processes import OU3D, WORDS, Cost, real_tile, repeat, run
 
 from ou3d.files.clouds import read_labels
 
@@ -96,17 +96,14 @@ def kills(folder: Path) -> None:
     print("20 kills: no partial output, and every rerun gave the same bytes and left nothing else")
 
 
-def repeated(folder: Path, millions: float) -> None:
-    las = laspy.read(real_tile("stadium"))
-    copies, x, y = round(millions * 1e6 / len(las)), las.X.copy(), las.Y.copy()
-    with laspy.open(folder / "huge.laz", "w", header=las.header) as writer:
-        for copy in range(copies):
-            row, column = divmod(copy, int(np.ceil(np.sqrt(copies))))
-            las.X, las.Y = x + column * np.ptp(x), y + row * np.ptp(y)
-            writer.write_points(las.points)
-    one, many = segment(folder, real_tile("stadium")), segment(folder, "huge.laz")
-    print(f"stadium: {one}; {copies * len(las):,} points: {many}")
-    print(f"time per point: {many.seconds / copies / one.seconds:.2f} times stadium's")
+def repeated(folder: Path, millions: int) -> None:
+    """Up to 25 million points, on one core as well."""
+    repeat(real_tile("delft"), round(millions * 1e6 / len(laspy.read(real_tile("delft")))), folder / "huge.laz")
+    command = [*OU3D, "segment", "huge.laz", "--scheme", "asprs", "--set-classification", "--overwrite"]
+    print(f"{millions} million points: {(cost := run(*command, cwd=folder))}", flush=True)
+    if millions <= 25:
+        alone = run("taskset", "-c", min(os.sched_getaffinity(0)), *command, cwd=folder)
+        print(f"on one core: {alone}, {alone.seconds / cost.seconds:.2f} times as long")
 
 
 if __name__ == "__main__":

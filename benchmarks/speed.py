@@ -1,25 +1,36 @@
 """Time every command as a whole process, beside its floor, and print Markdown tables.
 
-    python benchmarks/speed.py [targets] [commands] [formats]
+    python benchmarks/speed.py [pdal] [targets] [features] [commands] [formats]
 
-`targets` uses the real tiles in $OU3D_TEST_DATA. The others use generated towns of 0.1 and 1 million points.
+`pdal` and `targets` use the real tiles in $OU3D_TEST_DATA. The others use generated towns of 0.1 and 1 million points.
 """
 
-import json
-import os
 import re
 import shlex
 import sys
 import tempfile
+import uuid
 from pathlib import Path
 
-from processes import OU3D, WORDS, Cost, output, real_tile, run
+import laspy
+from processes import OU3D, WORDS, output, real_tile, repeat, run
 
 HERE = Path(__file__).resolve().parent
 FLOOR = [sys.executable, HERE / "floors.py"]
 TOWNS = {95: 1, 300: 4}  # metres on a side, and the paper's K for their photos: 8 and 68 of them
 FORMATS = ("laz", "las", "ply", "csv", "npy", "bin", "pcd", "e57", "glb")
-PAPERS_VIEWS = 68
+INDOORS = ["--classes", "wall,floor,ceiling,door,window,table,chair,bed,sofa,cabinet"]
+FEATURES = (
+    "segment bare.laz --classes ground,tree,building,car -o out.laz",
+    "export out.laz -o terrain.tif --raster terrain",
+    "export out.laz -o objects.gpkg",
+    "segment bare.laz --classes ground,tree,building,car --objects",
+    "segment bare.laz --classes ground,tree,building,car --examples spots.csv",
+    "segment bare.laz --classes ground,tree,building,car --ortho photo.png",
+    "segment bare.laz --classes ground,tree,building,car --scene street",
+    "ou3d.segment('bare.laz', 'ground,tree,building,car')",
+    "ou3d.segment('bare.laz', 'ground,tree,building,car', examples='spots.csv')",
+)
 CLASSES = shlex.join(WORDS)
 # Each command, and its floor: the encoder's windows, or a step of floors.py.
 COMMANDS = {
@@ -63,35 +74,47 @@ def header(*cells: str) -> None:
     row(*["---"] * len(cells))
 
 
+def pdal(folder: Path, window: float) -> None:
+    """Turn and turn about, so that both meet the same load on the machine."""
+    repeat(real_tile("delft"), 4, folder / "in.laz")
+    ours = [*OU3D, "segment", "in.laz", "-o", "ours.laz", "--scheme", "asprs", "--set-classification", "--overwrite"]
+    theirs = shlex.split("pdal translate in.laz theirs.laz smrf hag_nn approximatecoplanar --filters.smrf.window=33")
+    header("Turn", "ou3d, s", "GB", "PDAL, s", "GB", "Speed")
+    for turn in range(3):
+        one, other = run(*ours, cwd=folder), run(*theirs, cwd=folder)
+        row(turn + 1, *one, *other, other.seconds / one.seconds)
+
+
 def targets(folder: Path, window: float) -> None:
-    def best(*command: object) -> Cost:
-        return min(run(*OU3D, *command, cwd=folder) for _ in range(3))
-
-    def report(work: str, cost: Cost) -> Cost:
+    def report(work: str, *command: object) -> None:
+        cost = run(*OU3D, *command, cwd=folder)
         row(work, cost.seconds, round(cost.seconds / window), cost.gigabytes)
-        return cost
 
-    words, tiles = ["--classes", "ground,vegetation,building", "--overwrite"], ("suburb", "stadium")
-    run(*OU3D, "segment", *map(real_tile, tiles), *words, "--features", ".", "-o", "labelled", cwd=folder)
-    run(*OU3D, "distill", "suburb.features.h5", "--epochs", 1, cwd=folder)
+    words = ["--classes", "ground,vegetation,building", "--overwrite"]
+    run(*OU3D, "segment", real_tile("suburb"), *words, "--features", ".", cwd=folder)
+    rooms = sorted((real_tile("suburb").parents[1] / "rooms").glob("*[048]0.laz"))
     header("Work", "Seconds", "W", "GB")
-    suburb, _ = (report(f"`segment {tile}.laz`", best("segment", real_tile(tile), *words)) for tile in tiles)
-    embed = best("embed", real_tile("stadium"), "--network", "network.h5", "-o", "embedded.h5", "--overwrite")
-    query = best("query", "embedded.h5", *words)
-    report("`embed` + `query` on stadium", Cost(embed.seconds + query.seconds, max(embed.gigabytes, query.gigabytes)))
-    report("`query` on suburb, phrases seen before", best("query", "suburb.features.h5", *words))
-    new = ["--classes", "bare earth,oak tree,cottage", "--overwrite"]
-    report("`query` on suburb, three new phrases", run(*OU3D, "query", "suburb.features.h5", *new, cwd=folder))
-    report("`--help`", best("--help"))
-    report("`info` on a stage file", best("info", "stadium.features.h5"))
+    for tile in ("suburb", "stadium"):
+        report(f"`segment {tile}.laz`", "segment", real_tile(tile), *words)
+    report(f"`segment` on {len(rooms)} rooms", "segment", *rooms, "--scene", "indoor", *INDOORS, "-o", "rooms")
+    report("`query` on suburb, phrases seen before", "query", "suburb.features.h5", *words)
+    report("`query` on suburb, a new phrase", "query", "suburb.features.h5", "--find", uuid.uuid4().hex, "--overwrite")
+    report("`--help`", "--help")
 
-    view = float(output(*FLOOR, "sam"))
-    print(
-        f"\nSAM takes {view:.0f} s a view: {PAPERS_VIEWS} are {PAPERS_VIEWS * view / suburb.seconds:.0f} times suburb's"
-    )
-    for path in (folder / f"{tile}.features.h5" for tile in tiles):
-        points = json.loads(output(*OU3D, "info", path, "--json"))["points"]
-        print(f"{path.name}: {path.stat().st_size / points:.1f} bytes a point")
+
+def features(folder: Path, window: float) -> None:
+    places = towns(folder)
+    for size, town in places.items():
+        run(*OU3D, "sample", "--size", size, "--seed", 7, "--photo", "photo.png", "-o", "bare.laz", cwd=town)
+        cloud = laspy.read(town / "bare.laz")
+        spots = [(*cloud.xyz[cloud.classification == code][0], name) for code, name in ((6, "building"), (5, "tree"))]
+        (town / "spots.csv").write_text("\n".join(["x,y,z,class", *(",".join(map(str, spot)) for spot in spots)]))
+    header("Work", "Small, s", "Large, s", "Large, GB")
+    for work in FEATURES:
+        python = [sys.executable, "-c", f"import ou3d; {work}"]
+        command = python if work.startswith("ou3d.") else [*OU3D, *shlex.split(work), "--overwrite"]
+        small, large = (run(*command, cwd=town) for town in places.values())
+        row(f"`{work}`", small.seconds, *large)
 
 
 def towns(folder: Path) -> dict[int, Path]:
@@ -141,9 +164,9 @@ def formats(folder: Path, window: float) -> None:
 if __name__ == "__main__":
     unit = float(output(*FLOOR, "window"))
     print(f"W = {1000 * unit:.0f} ms")
-    with tempfile.TemporaryDirectory() as cache:
-        os.environ["OU3D_CACHE"] = cache  # so that what is cached is the same in every run
-        run(*OU3D, "models", "--fetch", *WORDS)
-        for part in sys.argv[1:] or ("targets", "commands", "formats"):
-            with tempfile.TemporaryDirectory() as scratch:
-                {"targets": targets, "commands": commands, "formats": formats}[part](Path(scratch), unit)
+    for words in (WORDS, [*INDOORS, "--scene", "indoor"]):
+        run(*OU3D, "models", "--fetch", *words)
+    parts = {part.__name__: part for part in (pdal, targets, features, commands, formats)}
+    for name in sys.argv[1:] or parts:
+        with tempfile.TemporaryDirectory() as scratch:
+            parts[name](Path(scratch), unit)

@@ -113,6 +113,7 @@ class SceneSource:
             raise UserError(f"{path} is past reading; give options such as --scene and --ortho with the cloud itself")
         self.stage = stage if stage and stage.recipe.kind != "tile" else None
         self.cloud = self.stage.cloud if self.stage else CloudLink.to(path, reading)
+        self._ready: list[Scene] = []
 
     @property
     def is_tile(self) -> bool:
@@ -127,8 +128,15 @@ class SceneSource:
     def _options(self) -> dict[str, Any]:
         return preparing_options(self.preparing)
 
+    def preload(self) -> SceneSource:
+        """Do now, perhaps in another thread, the work of the next `load`."""
+        self._ready = [self.load()]
+        return self
+
     def load(self, writer: StageWriter | None = None) -> Scene:
         """The scene. A new one goes into the file being written, for later stages to find."""
+        if self._ready:
+            return self._ready.pop()
         if self.stage:
             return self.stage.read("scene", Scene)
         path, reading = self.path, self.reading

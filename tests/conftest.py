@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from ou3d.core.cpus import cpu_count
 from ou3d.files.clouds import write_cloud
 from ou3d.geometry.points import Points
 from ou3d.geometry.prepare import prepare
@@ -13,6 +14,11 @@ from ou3d.geometry.survey import measure_survey
 from ou3d.town import generate_town
 
 os.environ.setdefault("GOMP_SPINCOUNT", "3000")
+
+
+def pytest_configure(config):
+    if workers := getattr(config.option, "numprocesses", None):  # they inherit this
+        os.environ.setdefault("OMP_NUM_THREADS", str(max(cpu_count() // workers, 1)))
 
 
 @pytest.fixture(scope="session")

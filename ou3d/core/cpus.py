@@ -1,32 +1,15 @@
-"""How many CPUs this process may keep busy, and a way to."""
+"""How many CPUs this process may keep busy."""
 
 import os
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
-from operator import call
 from pathlib import Path
-from typing import Any
 
 
 def cpu_count() -> int:
     """Under SLURM, taskset or a container's quota, they are fewer than the machine's."""
     return min(visible_cpus(), cpu_quota() or visible_cpus())
-
-
-def thread_count() -> int:
-    """As torch would take it."""
-    asked = os.environ.get("OMP_NUM_THREADS", "")
-    return max(int(asked), 1) if asked.isdecimal() else cpu_count()
-
-
-def together(*jobs: Callable[[], Any]) -> list[Any]:
-    """Their results. It pays for those that spend their time in numpy, scipy or compiled loops."""
-    if min(len(jobs), thread_count()) < 2:
-        return [job() for job in jobs]
-    with ThreadPoolExecutor(thread_count()) as pool:
-        return list(pool.map(call, jobs))
 
 
 def visible_cpus() -> int:

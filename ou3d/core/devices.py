@@ -10,8 +10,8 @@ from contextlib import contextmanager, suppress
 from functools import cache, partial
 from typing import TYPE_CHECKING
 
-from ou3d.core.cpus import together
 from ou3d.core.errors import UserError, first_line
+from ou3d.core.threads import thread_count, together
 
 if TYPE_CHECKING:
     import torch
@@ -70,7 +70,7 @@ def side_by_side(jobs: Sequence[Callable[[], None]]) -> None:
 
     def with_its_share(job: Callable[[], None]) -> None:
         torch.get_num_threads()  # a new thread takes the process's number on first use, which would undo its own
-        torch.set_num_threads(max(threads // len(jobs), 1))
+        torch.set_num_threads(min(threads, thread_count()))
         with torch.no_grad():
             job()
 

@@ -67,6 +67,7 @@ class Space:
         return self.source
 
 
+# The default encoder at its pinned commit.
 PUBLISHED = Space("google/siglip2-base-patch16-224", "6b1ddb694ea516fb41068112", "73cb58d237007404fcedc105")
 
 

@@ -14,7 +14,7 @@ import numba
 import numpy as np
 from numba.core.caching import FunctionCache
 
-from ou3d.core.cpus import thread_count, together
+from ou3d.core.threads import thread_count, together
 
 RUNS, LEAST_RUN = 4, 128  # runs of a loop for each thread, so that none is left waiting; and steps in one
 

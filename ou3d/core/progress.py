@@ -1,9 +1,6 @@
 """Long loops say how far they are through `track`. The library shows nothing; a front end sets `display`."""
 
 from collections.abc import Callable, Iterable
-from typing import TypeVar
-
-Item = TypeVar("Item")
 
 display: Callable[[Iterable, str, int], Iterable] | None = None
 

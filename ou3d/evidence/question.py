@@ -68,10 +68,14 @@ class Question:
         self.space.require(features.space)
         if not self.priors:
             return self._by_cosine(features, weights or Weights())
-        logits = self.log_odds(Clues(scene, features), weights or weights_for(scene, features))
+        clues, weights = Clues(scene, features), weights or weights_for(scene, features)
+        logits = self.log_odds(clues, weights)
         logits, marked = taught(logits) if taught else (logits, None)
         answer = self._answer(scene.superpoints[GRAINS], logits)
-        return answer.keeping(marked) if marked else answer
+        return answer.keeping(marked) if marked else self._reviewed(answer, clues, weights)
+
+    def _reviewed(self, answer: Answer, clues: Clues, weights: Weights) -> Answer:
+        return answer
 
     def read_words(self) -> None:
         """Have the encoder read now all that judging appearance will need."""

@@ -5,8 +5,8 @@ from functools import partial
 import numpy as np
 from scipy import ndimage
 
-from ou3d.core.cpus import together
 from ou3d.core.jit import jit, parallel_jit
+from ou3d.core.threads import together
 from ou3d.geometry.groups import blocks
 from ou3d.geometry.neighbourhoods import Neighbourhoods
 from ou3d.geometry.voxels import Voxels

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ou3d.core.cpus import together
+from ou3d.core.threads import together
 from ou3d.files.layouts import GRAINS, Scene, Survey
 from ou3d.geometry import likeness
 from ou3d.geometry.groups import group_any, group_max, group_mean
@@ -26,7 +26,7 @@ def prepare(points: Points, survey: Survey, core: tuple[float, float, float, flo
     profile, intensity = survey.profile, voxels.intensity
     zoom, zoomed = profile.zoom, voxels.zoomed(profile.zoom)
     near = find_neighbourhoods(zoomed.xyz, zoomed.size)
-    shapes, height, votes, _ = recognise(zoomed, survey.kind, near)
+    shapes, height, votes = recognise(zoomed, survey.kind, near)
     traits = {"height": height / zoom, "slope": np.degrees(np.arccos(np.minimum(near.normal[:, 2], 1)))}
     for trait, shape in SHAPE_OF_TRAIT.items():
         traits[trait] = shapes[:, profile.shapes.index(shape)] if shape in profile.shapes else 0 * height
@@ -74,7 +74,7 @@ def prepare(points: Points, survey: Survey, core: tuple[float, float, float, flo
 
 def with_shapes(scene: Scene) -> Scene:
     """For a scene of release 0.1, which recorded no shapes, votes or echoes."""
-    shapes, _, votes, _ = recognise_scene(scene)
+    shapes, _, votes = recognise_scene(scene)
     return replace(scene, shapes=_by_grain(shapes, scene.superpoints[GRAINS], scene.survey.profile), votes=votes)
 
 

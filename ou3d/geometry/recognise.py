@@ -28,7 +28,6 @@ class Recognition(NamedTuple):
     shapes: np.ndarray  # [V, shapes]: the chance of each
     height: np.ndarray  # [V], above the terrain
     votes: np.ndarray  # int8 [V, 3], as a scene keeps them
-    hidden: Tensor  # [V, HIDDEN]: what the network made of it
 
 
 @cache
@@ -61,8 +60,8 @@ def recognise(
     first = on_terrain(logits, scene_kind)
     height = torch.from_numpy(height_above_terrain(voxels.xyz, first, CELL * voxel))
 
-    def correct(total: Tensor, *given: Tensor) -> None:
-        total.copy_((total + network.heads.correction(*given)).T.softmax(0).T)
+    def correct(total: Tensor, hidden: Tensor, height: Tensor) -> None:
+        total.copy_((total + network.heads.correction(hidden.to(_dtype()), height)).T.softmax(0).T)
 
     runs = zip(logits.split(ROWS), hidden.split(ROWS), height.split(ROWS), strict=True)
     side_by_side([partial(correct, *run) for run in runs])
@@ -72,13 +71,16 @@ def recognise(
     votes[:, 2] = votes[:, 2].expm1().clamp(min=1 / VOTE_STEPS)
     steps = votes.mul_(VOTE_STEPS).round_().clamp_(-127, 127).to(torch.int8).numpy() * ~sprawls[:, None]
     steps[terrain, 2] = -1
-    return Recognition(shapes, height_above_terrain(voxels.xyz, first & terrain, CELL * voxel), steps, hidden)
+    return Recognition(shapes, height_above_terrain(voxels.xyz, first & terrain, CELL * voxel), steps)
+
+
+def _dtype() -> torch.dtype:
+    return fastest_dtype(torch.device("cpu"))
 
 
 def _first_look(network: ShapeNetwork, measures: Tensor, places: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     """What the first heads give. Inputs are made twice, a run at a time, which costs less than keeping them."""
-    dtype = fastest_dtype(torch.device("cpu"))
-    hidden, votes = torch.empty(len(places), HIDDEN, dtype=dtype), torch.empty(len(places), 3)
+    hidden, votes = torch.empty(len(places), HIDDEN, dtype=torch.float16), torch.empty(len(places), 3)
     logits = torch.empty(network.heads.first.out_features, len(places)).T
 
     def inputs(at: Tensor) -> Tensor:
@@ -90,11 +92,11 @@ def _first_look(network: ShapeNetwork, measures: Tensor, places: Tensor) -> tupl
         sums = torch.zeros(len(grid), INPUTS)
         for at, row in zip(both.split(ROWS), rows.split(ROWS), strict=True):
             sums.index_add_(0, row, inputs(at))
-        context = network.trunk(sums.div_(torch.bincount(rows)[:, None]).to(dtype), grid)
+        context = network.trunk(sums.div_(torch.bincount(rows)[:, None]).to(_dtype()), grid)
         for at, row in zip(both[: len(own)].split(ROWS), rows[: len(own)].split(ROWS), strict=True):
             found = network.heads(context.index_select(0, row), inputs(at))
             for whole, part in zip((hidden, logits, votes), found, strict=True):
-                whole.index_copy_(0, at, part)
+                whole.index_copy_(0, at, part.to(whole.dtype))
 
     pieces = sorted(blocks(places[:, :2].floor().int().numpy(), BLOCK, MARGIN), key=lambda block: -len(block[0]))
     side_by_side([partial(look, *block) for block in pieces])

@@ -5,11 +5,10 @@ from functools import partial
 
 import numpy as np
 
-from ou3d.core.cpus import together
 from ou3d.core.jit import jit, parallel_jit
+from ou3d.core.threads import together
 from ou3d.geometry.groups import stable_order
 
-WIDTH = 24  # at most, of a place and its traits; loops of a known length are vectorised
 INFINITE = 0x7F800000  # as the bits of a float32
 
 
@@ -22,13 +21,12 @@ def grow_superpoints(
     `traits` [N, D] keeps regions of that size apart; where traits are even, position alone ends the growth, at
     some tens of times the size. Each point stands for `area` m².
     """
-    mean, weight = np.zeros((len(xyz), WIDTH), np.float32), np.full(len(xyz), area, np.float32)
-    mean[:, :3], mean[:, 3 : 3 + traits.shape[1]] = xyz, traits
+    mean, weight = np.hstack([xyz, traits], dtype=np.float32), np.full(len(xyz), area, np.float32)
     start, adjacent = np.arange(len(xyz) + 1) * neighbours.shape[1], neighbours.ravel()
     region, levels = np.arange(len(xyz), dtype=np.int32), []
     for size in sizes:
         merged = np.arange(len(mean), dtype=np.int32)
-        scale = np.where(np.arange(WIDTH) < 3, 0.01 / size, 1).astype(np.float32)
+        scale = tuple(np.array([0.01 / size] * 3 + [1] * traits.shape[1], np.float32))  # so its length is compiled in
         while True:
             partner, cost = np.empty(len(mean), np.int32), np.empty(len(mean), np.float32)
             _cheapest(len(mean), mean, weight, start, adjacent, scale, partner, cost)
@@ -54,7 +52,7 @@ def _cheapest(
     weight: np.ndarray,
     start: np.ndarray,
     adjacent: np.ndarray,
-    scale: np.ndarray,
+    scale: tuple[float, ...],
     partner: np.ndarray,
     cost: np.ndarray,
 ) -> None:
@@ -63,7 +61,7 @@ def _cheapest(
         least = INFINITE << 32  # the cost's bits above the partner's, which spares a branch
         for n in range(np.uint64(start[i]), np.uint64(start[i + 1])):
             j, unlike = np.uint32(adjacent[n]), np.float32(0)
-            for k in range(WIDTH):
+            for k in range(len(scale)):
                 unlike += scale[k] * (mean[i, k] - mean[j, k]) ** 2
             added = np.float32(unlike * weight[i] * weight[j] / (weight[i] + weight[j]))
             least = min(least, (INFINITE if j == i else np.int64(added.view(np.int32))) << 32 | np.int64(j))
@@ -87,8 +85,9 @@ def _pair(order: np.ndarray, partner: np.ndarray, root: np.ndarray, busy: np.nda
 def _pooled(parent: np.ndarray, mean: np.ndarray, weight: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Means and weights of the merged regions."""
     count = parent.max() + 1
-    _pool(parent, mean, weight, *(pooled := (np.zeros((count, WIDTH), np.float32), np.zeros(count, np.float32))))
-    return pooled
+    means, weights = np.zeros((count, mean.shape[1]), np.float32), np.zeros(count, np.float32)
+    _pool(parent, mean, weight, means, weights)
+    return means, weights
 
 
 @jit
@@ -96,7 +95,7 @@ def _pool(parent: np.ndarray, mean: np.ndarray, weight: np.ndarray, means: np.nd
     for i, p in enumerate(parent):
         weights[p] += weight[i]
         share = weight[i] / weights[p]
-        for k in range(WIDTH):
+        for k in range(mean.shape[1]):
             means[p, k] += (mean[i, k] - means[p, k]) * share
 
 

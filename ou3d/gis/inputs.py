@@ -57,7 +57,7 @@ class Inputs:
             for cloud, labels in labelled_chunks(file, self.reading):
                 if objects_of and labels.object is None:
                     if found is None:
-                        label = np.concatenate([each.label for _, each in file.chunks()])
+                        label = np.concatenate([each.undoubted for _, each in file.chunks()])
                         found = objects_of(file.path, self.reading, label, self.exporting.scene)
                     labels.object = found[start : start + len(cloud.xyz)]
                 start += len(cloud.xyz)

@@ -6,9 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from ou3d.encoders.phrases import Phrases
-from ou3d.evidence.question import Question
+from ou3d.evidence.question import Answer, Question
 from ou3d.evidence.sources import Clues, shape_fits
 from ou3d.evidence.weights import Weights
+from ou3d.files.clouds.model import DOUBTED
 from ou3d.language.qualifiers import COLOURS
 from ou3d.language.scheme import Scheme
 from ou3d.language.senses import Prompt, Sense
@@ -19,6 +20,7 @@ from ou3d.settings import Querying
 
 log = logging.getLogger(__name__)
 
+SMALL = 20.0  # metres
 LEAST = 3  # voxels along the smallest thing that can be told by its size
 
 
@@ -42,6 +44,23 @@ class Judge(Question):
         for label, own in judged.items():
             logits[:, label] = own
         return logits
+
+    def _reviewed(self, answer: Answer, clues: Clues, weights: Weights) -> Answer:
+        """In a forced choice a bin may have no better name than "car". It keeps the name, but is not to be counted.
+
+        Only what is small and seen from the air is seen whole; from a street, half a car is no less a car.
+        """
+        if not self.scheme.exhaustive or clues.scene.survey.profile.reach:
+            return answer
+        score = answer.score.copy()
+        for prompt, sense in zip(self.prompts, self.senses, strict=False):
+            meaning, chosen = prompt.meaning, answer.label == prompt.label
+            small = meaning.listed and "width" in meaning.size and meaning.size.get("length", (0, np.inf))[1] <= SMALL
+            alone = len(self.scheme.classes[prompt.label - 1].prompts) == 1 and not sense.described
+            if small and alone and chosen.any() and (found := Candidates(clues, chosen)).count:
+                doubted = (verdicts(meaning, sense, found, self.knowledge, weights) < 0)[found.object]
+                score[found.grain[doubted]] = DOUBTED
+        return replace(answer, score=score)
 
     def _searched(self, prompt: Prompt, sense: Sense, margin: np.ndarray, clues: Clues, weights: Weights) -> np.ndarray:
         """Each grain's log-odds against the background, once its object is judged."""

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ou3d.evidence.sources import shape_fits
+from ou3d.evidence.sources import Clues, shape_fits, shares_of
 from ou3d.evidence.weights import Weights
 from ou3d.language.knowledge import Concept, Knowledge, Meaning
 from ou3d.language.senses import Sense
@@ -13,7 +13,7 @@ SURE = 3.0  # log-odds at most, for an object of a usual size
 SHARPNESS = 100.0  # log-odds per unit of cosine: about the scale that such encoders are trained at
 FAINT = 0.02  # a cosine that any phrase reaches somewhere
 DOUBT = 0.02  # added to the chance of a shape
-RARE = 1.0  # log-odds against a phrase that is not a known word
+RARE = 1.0  # log-odds against a phrase that is not a known word, or that shape alone cannot tell
 VISIBLE = 10  # voxels along the smallest thing that appearance alone can tell
 
 
@@ -31,6 +31,8 @@ def verdicts(meaning: Meaning, sense: Sense, found: Candidates, knowledge: Knowl
     looks = np.zeros_like(shape)
     if clues.has_looks:
         looks = SHARPNESS * visible * (found.cosines(np.stack([each.vector for each in senses])).T - FAINT)
+    else:  # only appearance can bear out what borrows its shape from other things: a solar panel from roofs, say
+        shape -= RARE * np.array([[_borrows_its_shape(each, clues)] for each in senses])
     scores = size + shape + looks
     side = np.array([1, *(_side(concept, word, meaning, knowledge) for concept, word in entries)])
     verdict = np.minimum(scores[side > 0].max(0) - scores[side < 0].max(0), SURE + size[0])
@@ -40,7 +42,11 @@ def verdicts(meaning: Meaning, sense: Sense, found: Candidates, knowledge: Knowl
         return np.where(thin, verdict + RARE, np.minimum(verdict, looks[0] + size[0]) - RARE)
     if clues.has_looks and "top" not in meaning.size:  # with no relief, it has to be seen
         return np.minimum(verdict, looks[0])
-    return verdict
+    return verdict if "top" in meaning.size else verdict - RARE * _borrows_its_shape(sense, clues)
+
+
+def _borrows_its_shape(sense: Sense, clues: Clues) -> bool:
+    return not sense.concept or np.count_nonzero(shares_of(sense.concept, clues.scene.survey.profile.shapes)) > 1
 
 
 def _side(concept: Concept, word: str, meaning: Meaning, knowledge: Knowledge) -> int:

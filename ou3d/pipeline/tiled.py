@@ -3,9 +3,11 @@
 import shutil
 from collections.abc import Collection
 from copy import copy
+from functools import partial
 from pathlib import Path
 
 from ou3d.core.progress import track
+from ou3d.core.threads import in_order, thread_count
 from ou3d.files.atomic import check_folder
 from ou3d.files.layouts import PointLabels
 from ou3d.files.layouts.tiles import Manifest
@@ -15,8 +17,11 @@ from ou3d.pipeline.segmenter import Segmenter
 from ou3d.pipeline.teacher import Extract
 from ou3d.pipeline.tiling.cut import MANIFEST, cut, is_cut, tile_path
 from ou3d.pipeline.tiling.merge import gather, write_tile_labels
-from ou3d.pipeline.tiling.sites import Site
+from ou3d.pipeline.tiling.sites import TILE_POINTS, Site
 from ou3d.scenes import SceneSource
+
+CORES_PER_TILE = 4  # of the largest size, which needs 3 GB
+MOST_TILES_AT_ONCE = 8
 
 
 class TiledSegmenter:
@@ -47,8 +52,11 @@ class TiledSegmenter:
 
     def __call__(self, source: SceneSource) -> PointLabels:
         tiles, file, count = self._tiles(source)
-        done = [self._label_tile(number) for number in track(tiles, "tiles", len(tiles))]
-        return gather(done, file, count, self.folder)
+        sources = [SceneSource(tile_path(self.folder, number)) for number in tiles]
+        due = [tile for tile in sources if not is_made_by(*self._labels_file(tile))]
+        for tile in track(in_order((partial(self._prepared, tile) for tile in due), _at_once(due)), "tiles", len(due)):
+            self._label_tile(tile)
+        return gather([self._labels_file(tile)[0] for tile in sources], file, count, self.folder)
 
     def scenes(self, source: SceneSource) -> list[tuple[SceneSource, Extract]]:
         return [(SceneSource(tile_path(self.folder, n)), self.segmenter.extract) for n in self._tiles(source)[0]]
@@ -73,11 +81,21 @@ class TiledSegmenter:
     def check(self, source: SceneSource) -> None:
         check_folder(self.folder)
 
-    def _label_tile(self, number: int) -> Path:
-        tile, question = SceneSource(tile_path(self.folder, number)), self.segmenter.question
-        recipe = Recipe("labels", tile.cloud, (), {"question": question} | self.segmenter.photos(tile))
-        if not is_made_by(path := self.folder / recipe.default_name, recipe):
-            labels = self.segmenter(tile)
-            with create_stage(path, recipe) as writer:
-                write_tile_labels(writer, tile.path, labels, self.segmenter.labeller.scheme, question)
-        return path
+    def _labels_file(self, tile: SceneSource) -> tuple[Path, Recipe]:
+        recipe = Recipe("labels", tile.cloud, (), {"question": self.segmenter.question} | self.segmenter.photos(tile))
+        return self.folder / recipe.default_name, recipe
+
+    def _prepared(self, tile: SceneSource) -> SceneSource:
+        return tile if any(kept.exists() for kept in self.segmenter.kept(tile)) else tile.preload()
+
+    def _label_tile(self, tile: SceneSource) -> None:
+        labels = self.segmenter(tile)
+        with create_stage(*self._labels_file(tile)) as writer:
+            write_tile_labels(writer, tile.path, labels, self.segmenter.labeller.scheme, self.segmenter.question)
+
+
+def _at_once(tiles: list[SceneSource]) -> int:
+    """How many to prepare side by side: as many as the memory of one large tile for every few cores allows."""
+    largest = max((Stage(tile.path).summary["points"] for tile in tiles), default=1)
+    room = max(thread_count() // CORES_PER_TILE, 1) * TILE_POINTS // largest
+    return min(room, thread_count(), len(tiles), MOST_TILES_AT_ONCE)

@@ -123,3 +123,14 @@ def test_intensity_that_is_only_a_flag_is_ignored(levels, measured):
 
 def test_what_is_measured_is_what_may_be_expected(scene):
     assert scene.traits.keys() == TRAITS.keys() - {"intensity"}  # which the town lacks
+
+
+def test_threads_change_nothing(town, scene_of, monkeypatch):
+    monkeypatch.setattr("ou3d.geometry.recognise.BLOCK", 40)
+    scenes = []
+    for threads in "1", "3":
+        monkeypatch.setenv("OMP_NUM_THREADS", threads)
+        scenes.append(scene_of(*town[:2]))
+    one, other = scenes
+    assert (one.superpoints == other.superpoints).all() and (one.votes == other.votes).all()
+    assert (one.contacts != other.contacts).nnz == 0

@@ -95,6 +95,18 @@ class TestAgainstDense:
 @pytest.mark.skipif(INTERPRETED or CUDA or not find_spec("triton"), reason="needs Triton, and no other way to run it")
 def test_in_the_interpreter():
     # Triton reads the variable when it is first imported, so it takes a new process.
-    command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", "--noconftest", __file__, "-k", "fused"]
+    command = [
+        sys.executable,
+        "-m",
+        "pytest",
+        "-q",
+        "-n0",
+        "-p",
+        "no:cacheprovider",
+        "--noconftest",
+        __file__,
+        "-k",
+        "fused",
+    ]
     run = subprocess.run(command, env=os.environ | {"TRITON_INTERPRET": "1"}, capture_output=True, text=True)
     assert run.returncode == 0, run.stdout + run.stderr

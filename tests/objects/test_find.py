@@ -8,7 +8,7 @@ import pytest
 
 from ou3d import town as codes
 from ou3d.encoders.phrases import Phrases
-from ou3d.files.clouds import read_labels
+from ou3d.files.clouds import Labels, read_labels
 from ou3d.language.qualifiers import qualified
 from ou3d.language.scheme import typed_scheme
 from ou3d.objects.judge import Judge
@@ -58,6 +58,21 @@ def test_export_counts_the_same_with_and_without_stored_objects(phrase, count, o
 @pytest.mark.parametrize("phrase", ["bus", "church", "tennis court", "castle", "giraffe", "boat"])
 def test_what_is_absent_finds_nothing(stored, phrase):
     assert not labels(stored, phrase).any()
+
+
+@pytest.mark.parametrize(("phrase", "code"), [("house", codes.HOUSE), ("building", codes.HOUSE), ("car", codes.CAR)])
+def test_shape_alone_finds_what_has_a_shape_of_its_own(stored, town, phrase, code):
+    found = labels(stored, phrase, painted=True) > 0
+    assert found[town[2] == code].mean() > 0.8 and found[town[2] != code].mean() < 0.01
+
+
+def test_a_forced_choice_counts_only_what_is_the_size_of_a_car(stored, town):
+    scene, features, phrases = stored
+    judge, car = Judge(typed_scheme("ground,car"), phrases, "aerial", Querying()), town[2] == codes.CAR
+    found = judge(scene, features).per_point(scene)
+    counted, tree = Labels(found.label, found.score, ()).undoubted == 2, town[2] == codes.TREE
+    assert counted[car].mean() > 0.8
+    assert (found.label[tree] == 2).mean() > 0.5 and counted[tree].mean() < 0.1
 
 
 def test_a_colour_narrows_to_whole_objects(stored, town):

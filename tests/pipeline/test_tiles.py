@@ -7,6 +7,7 @@ import time
 import numpy as np
 import pytest
 
+from ou3d import segment
 from ou3d.core.errors import UserError
 from ou3d.files.clouds import read_cloud, read_labels, write_cloud
 from ou3d.files.layouts.tiles import Tile
@@ -105,6 +106,15 @@ def test_tiles_leave_no_seams_and_no_scratch(ou3d, halves, tiled, tmp_path):
     ou3d("segment", halves, "--mosaic", *WORDS, "-o", tmp_path)
     assert (labels(tmp_path) == labels(tiled)).mean() > 0.97
     assert sorted(os.listdir(tiled)) == ["east.laz", "west.laz"]
+
+
+def test_tiles_prepared_side_by_side_get_the_same_labels(town, tmp_path, monkeypatch):
+    write_cloud(tmp_path / "bare.laz", town[0][::3], None, town[2][::3])
+    found = []
+    for threads in "1", "3":
+        monkeypatch.setenv("OMP_NUM_THREADS", threads)
+        found.append(segment(tmp_path / "bare.laz", "ground,tree,building", tile_size=25).label)
+    assert found[0].all() and (found[0] == found[1]).all()
 
 
 def test_shards_and_merge_give_the_same_labels_and_name_what_is_missing(ou3d, halves, tiled, tmp_path):

@@ -25,6 +25,7 @@ ADDED = {  # the fields that labelling may add, and always takes out: their type
     CODE: ("u1", "Classification before any edits"),
 }
 LAS_FORMATS = ("LAS", "LAZ", "COPC")
+DOUBTED = 0.125  # a point that scores no higher has the best of bad labels, and is part of no object
 CHUNK = 1_000_000  # points in memory at a time while streaming
 TEXT_CHUNK = 50_000  # rows take far more memory as strings than as numbers
 
@@ -67,6 +68,10 @@ class Labels:
     def __getitem__(self, rows: slice | np.ndarray) -> Labels:
         arrays: dict = {name: value[rows] for name, value in vars(self).items() if isinstance(value, np.ndarray)}
         return replace(self, **arrays)
+
+    @property
+    def undoubted(self) -> np.ndarray:
+        return self.label * (self.score > DOUBTED)
 
     def fields(self, classification: np.ndarray | None = None) -> Table:
         """What is added to the points, given their `classification` as it is written."""
