@@ -85,7 +85,8 @@ def run(
 
     paths, own = _share(input_paths(clouds, CLOUD_SUFFIXES), shard)
     if dry_run:
-        _print_estimate(find_sites(paths, reading, tiling.mosaic), preparing, planning, tiling)
+        looks = bool(preparing.ortho or photos or features or not querying.with_priors)
+        _print_estimate(find_sites(paths, reading, tiling.mosaic), preparing, planning, tiling, looks)
         return
     if writing.output and not writing.output.exists():  # now, since planning a site reads all of it
         check_folder(writing.output)
@@ -182,10 +183,13 @@ def _share(paths: list[Path], shard: str | None) -> tuple[list[Path], list[Path]
     return paths, paths[len(paths) * part // parts : len(paths) * (part + 1) // parts]  # neighbours share tiles
 
 
-def _print_estimate(sites: list[Site], preparing: Preparing, planning: Planning, tiling: Tiling) -> None:
+def _print_estimate(sites: list[Site], preparing: Preparing, planning: Planning, tiling: Tiling, looks: bool) -> None:
     from ou3d.pipeline.tiling.census import SECONDS_TO_START, estimate, take_census
 
-    costs = [estimate(take_census(site, preparing.scene), planning, tiling.tile_size) for site in sites]
+    costs = []
+    for site in sites:
+        census = take_census(site, preparing.scene)
+        costs.append(estimate(census, planning, tiling.tile_size, looks or site.appearances[0].has_colour))
     print(f"surveys  {len(sites):,}")
     for count in ("points", "tiles", "windows"):
         print(f"{count:8} {sum(getattr(cost, count) for cost in costs):,}")

@@ -46,7 +46,7 @@ def _search(
     starts: np.ndarray,
     rows: np.ndarray,
     ring: int,
-    bound: float,
+    bound: np.float32,
     neighbours: np.ndarray,
 ) -> None:
     """Keys rise, so each row of boxes is sought from where it last was. Distances are squared."""
@@ -96,7 +96,7 @@ def _advance(
 
 
 @jit
-def _within(distance: np.ndarray, total: int, limit: float, close: np.ndarray) -> int:
+def _within(distance: np.ndarray, total: int, limit: np.float32, close: np.ndarray) -> int:
     count = np.uint64(0)  # unsigned, so that no index is checked for being negative
     for n in range(total):
         close[count] = n

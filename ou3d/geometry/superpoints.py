@@ -58,7 +58,7 @@ def _cheapest(
 ) -> None:
     """Each region's cheapest partner, and the cost of merging with it."""
     for i in range(first, last):
-        least = INFINITE << 32  # the cost's bits above the partner's, which spares a branch
+        least = np.int64(INFINITE << 32)  # the cost's bits above the partner's, which spares a branch
         for n in range(np.uint64(start[i]), np.uint64(start[i + 1])):
             j, unlike = np.uint32(adjacent[n]), np.float32(0)
             for k in range(len(scale)):

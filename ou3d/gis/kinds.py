@@ -17,6 +17,7 @@ def asprs_class(name: str) -> Class | None:
 def _by_word() -> dict[str, Class]:
     known = {word: each for each in read_scheme("asprs").classes for word in (each.name, *each.synonyms)}
     for concept in read_concepts("aerial"):
-        if len(concept.shapes) == 1 and (each := known.get(concept.shapes[0])):
-            known = dict.fromkeys((*concept.words, *concept.kinds), each) | known
+        classes = [known.get(shape) for shape in concept.shapes]
+        if classes and classes[0] and all(each is classes[0] for each in classes):
+            known = dict.fromkeys((*concept.words, *concept.kinds), classes[0]) | known
     return known | {"floor": known["ground"]}

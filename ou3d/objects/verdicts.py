@@ -46,7 +46,7 @@ def verdicts(meaning: Meaning, sense: Sense, found: Candidates, knowledge: Knowl
 
 
 def _borrows_its_shape(sense: Sense, clues: Clues) -> bool:
-    return not sense.concept or np.count_nonzero(shares_of(sense.concept, clues.scene.survey.profile.shapes)) > 1
+    return not sense.concept or bool(np.count_nonzero(shares_of(sense.concept, clues.scene.survey.profile.shapes)) > 1)
 
 
 def _side(concept: Concept, word: str, meaning: Meaning, knowledge: Knowledge) -> int:

@@ -14,6 +14,7 @@ from ou3d.files.clouds import Labels, read_cloud, read_labels, write_cloud, writ
 from ou3d.gis import export as exports
 from ou3d.gis.ground import ground_level
 from ou3d.gis.inputs import Inputs
+from ou3d.gis.kinds import asprs_class
 from ou3d.pipeline.objects import objects_of
 from ou3d.settings import Reading
 from ou3d.settings.delivery import Exporting
@@ -276,3 +277,8 @@ def test_the_ground_runs_on_under_a_roof_of_any_size(half_width):
     error = np.abs(ground_level(cells, np.where(roofed, 25, true), 1.0) - true)
     assert error[~roofed].max() < 0.3
     assert np.median(error[roofed]) < 1.5
+
+
+def test_every_kind_of_ground_is_known_as_ground():
+    assert {asprs_class(name).name for name in ("railway", "Tennis courts", "paved surface", "mud")} == {"ground"}
+    assert asprs_class("solar panel") is None

@@ -108,11 +108,13 @@ class Estimate:
     memory: float  # bytes at the peak
 
 
-def estimate(census: Census, planning: Planning, asked_size: float | None) -> Estimate:
+def estimate(census: Census, planning: Planning, asked_size: float | None, shows_more: bool) -> Estimate:
+    """`shows_more` is whether there is colour, or another reason to look at an outdoor cloud."""
     side = census.tile_size(asked_size)
     tile, population = census.tile_populations(side) if side else (np.zeros(len(census.cells), int), census.counts)
     with_margin = (1 + 2 * margin(side) / side) ** 2 if side else 1
     windows = sum(_windows(census.cells[members], census, planning) for members in group_members(tile))
+    windows *= shows_more or not census.survey.profile.outdoors
     points, largest = int(census.counts.sum()), population.max() if side else population.sum()
     seconds = SECONDS_PER_WINDOW * windows + SECONDS_PER_POINT * points * with_margin
     return Estimate(
