@@ -4,16 +4,13 @@ Voxels are sorted along a Z-order curve. So neighbours in space lie close in mem
 are consecutive, and a voxel's neighbours are found among the children of its parent's neighbours, with no search.
 """
 
-import logging
 from functools import cache, cached_property
 
 import torch
 from torch import Tensor
 
-from ou3d.core.errors import UserError, first_line
+from ou3d.core.errors import UserError
 from ou3d.networks.kernel_map import ABSENT, KernelMap, TorchKernelMap, block_rows
-
-log = logging.getLogger(__name__)
 
 # Up to this stride, the coarser levels of a cloud stay in place whatever its bounds are.
 _ALIGNMENT = 256
@@ -118,13 +115,11 @@ def _places_among_cousins(size: int) -> Tensor:
     return 8 * uncle + (reach & 1) @ torch.tensor([1, 2, 4])
 
 
-def voxelize(
-    points: Tensor, size: float, batch: Tensor | None = None, *, triton: bool | None = None
-) -> tuple[Grid, Tensor]:
+def voxelize(points: Tensor, size: float, batch: Tensor | None = None, *, triton: bool = False) -> tuple[Grid, Tensor]:
     """The grid of voxels `floor(points / size)`, and the row [N] of each point's voxel.
 
     `points` is [N, 3]; give map coordinates as float64. `batch` [N] numbers the clouds from 0, and clouds never
-    interact. `triton` says whether to convolve with the fused kernels, which are the default on CUDA.
+    interact. `triton` convolves on this grid with the fused CUDA kernels.
     """
     if len(points) == 0:
         raise UserError("There are no points to voxelise. Give a cloud or crop that holds some.")
@@ -148,7 +143,6 @@ def voxelize(
 
     member = torch.empty_like(keys).scatter_(0, rows, torch.arange(len(rows), device=rows.device))
     coordinates = torch.column_stack([batch[member], cells[:, member].T])
-    triton = points.is_cuda and _triton_works() if triton is None else triton
     return Grid(coordinates, keys, 1, depth, _triton_map_type() if triton else TorchKernelMap), rows
 
 
@@ -170,18 +164,6 @@ def _spread_bits(values: Tensor) -> Tensor:
     ):
         values = (values | values << shift) & mask
     return values
-
-
-@cache
-def _triton_works() -> bool:
-    """It needs Linux, a recent card and a C compiler, and fails in a different way for each."""
-    ones = torch.ones(1, 1, 1, device="cuda")
-    try:
-        _triton_map_type()(ones[0].int() - 1).convolve(ones[0], ones)
-    except Exception as error:
-        log.info(f"the GPU convolves without Triton, and so more slowly: {first_line(error)}")
-        return False
-    return True
 
 
 def _triton_map_type() -> type[KernelMap]:
