@@ -9,8 +9,8 @@ from .jobs import Job, input_paths, inputs, run_each, stage_job
 def run(hits: Annotated[list[str], inputs("Hits files", "HITS")], writing: Writing, fusing: Fusing) -> None:
     """Fuse the views into features of the cloud, and draw the balanced training sample.
 
-    Features are pooled over superpoints; --preset paper keeps each point's own mean over views. Points that no view
-    sees borrow from their neighbours. The files before this one may then be deleted.
+    Features are pooled over superpoints; --preset paper keeps each point's own mean over the views in which it was
+    sampled. Points with no view borrow from their neighbours. The files before this one may then be deleted.
 
     \b
     Example:

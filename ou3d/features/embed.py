@@ -1,5 +1,7 @@
 """Features from a student alone (III-E): no rendering, and one block of the scene at a time."""
 
+from collections.abc import Callable
+
 import numpy as np
 import torch
 from scipy import sparse
@@ -12,11 +14,14 @@ from ou3d.training.student import Student, point_inputs
 BLOCK, MARGIN = 256, 32  # in the network's voxels
 
 
-def embed(scene: Scene, student: Student) -> Features:
-    """Features of length 1, one for each of the network's voxels, in their narrow form."""
+def embed(scene: Scene, student: Student, inputs_of: Callable[[np.ndarray], np.ndarray] | None = None) -> Features:
+    """Features of length 1, one for each of the network's voxels, in their narrow form.
+
+    A caller that already has the scene's `point_inputs` may give them.
+    """
     student.network.eval()
     unit_of_voxel, tables, count = np.empty(len(scene.xyz), np.int32), [], 0
-    inputs_of = point_inputs(scene, student.inputs)
+    inputs_of = inputs_of or point_inputs(scene, student.inputs)
     squares = blocks(np.floor(scene.xyz[:, :2].astype(np.float64) / student.voxel).astype(np.int64), BLOCK, MARGIN)
     for own, around in track(squares, "blocks", len(squares)):
         voxels = np.concatenate([own, around])

@@ -20,16 +20,20 @@ RENDER_WEIGHT = 1 / 16  # beside a photo of the same part
 
 
 def fuse(scene: Scene, space: Space, pairs: Iterable[tuple[Masks, Hits]], fusing: Fusing) -> Features:
-    """Eq. 15 over all hits, and eqs. 12-14 as a sample to train on. Balancing would only starve a query."""
-    pool = _PerVoxel(scene) if fusing.preset == "paper" else _PerPart(scene)
+    """Eqs. 12-15. The paper fuses only the hits that it samples. That starves a query, so by default all are fused."""
+    paper = fusing.preset == "paper"
+    pool = _PerVoxel(scene) if paper else _PerPart(scene)
     seen, sample, in_photo = np.zeros((3, len(scene.xyz)), bool)
     random = np.random.default_rng(fusing.seed)
     for masks, hits in pairs:
         if len(hits.voxel):
+            drawn = balanced_sample(hits.region, fusing, random)
+            sample[hits.voxel[drawn]] = True
+            if paper:
+                hits = Hits(hits.voxel[drawn], hits.region[drawn], hits.source)
             pool.add(masks, hits)
             seen[hits.voxel] = True
             in_photo[hits.voxel] |= hits.source == PHOTO
-            sample[hits.voxel[balanced_sample(hits.region, fusing, random)]] = True
     if not seen.any():
         raise UserError("no view sees any point of the cloud; check that the cameras belong to it, and --unit and --up")
     unit_of_voxel, weights, table = pool.factors(seen)

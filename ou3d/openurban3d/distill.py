@@ -24,7 +24,7 @@ from ou3d.settings.shapes import network_voxel
 from ou3d.settings.training import Distilling
 from ou3d.training import team
 from ou3d.training.checkpoints import Checkpoints
-from ou3d.training.crops import SCENES_KEPT, Crop, Crops
+from ou3d.training.crops import Crop, Crops
 from ou3d.training.loop import Objective, Schedule, train
 from ou3d.training.student import CHANNELS, Student
 
@@ -48,7 +48,7 @@ def distill(
         phrases.release()
         return ready
 
-    @lru_cache(SCENES_KEPT)
+    @lru_cache(crops.kept)
     def teacher(number: int) -> Features:
         features = stages[number].read("features", Features)
         if settings.targets == "refined" and features.head is None:

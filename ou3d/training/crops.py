@@ -11,7 +11,8 @@ from ou3d.files.layouts import Scene
 from ou3d.training.student import COLOURED, point_inputs
 
 SCENES_AT_ONCE = 8
-SCENES_KEPT = SCENES_AT_ONCE + 4  # a batch can straddle two groups
+SCENES_KEPT = SCENES_AT_ONCE + 4  # at least, as a batch can straddle two groups
+VOXELS_KEPT = 5_000_000  # a data set of no more is read only once
 TILT, STRETCH = np.pi / 64, 0.1
 SHIFT = 100.0  # metres; moves the crop against the coarsest grid
 COLOUR_JITTER = 0.2  # in the units of the inputs, which are 64 levels
@@ -29,8 +30,9 @@ class Crops:
     """`load` gives a scene by its number, and `sizes` counts the voxels of each. A crop has at most `size` of them."""
 
     def __init__(self, load: Callable[[int], Scene], sizes: Sequence[int], size: int) -> None:
-        self.scene, self.size = lru_cache(SCENES_KEPT)(load), size
-        self._inputs = lru_cache(SCENES_KEPT)(lambda number, inputs: point_inputs(self.scene(number), inputs))
+        self.kept = max(SCENES_KEPT, len(sizes) * (sum(sizes) <= VOXELS_KEPT))
+        self.scene, self.size = lru_cache(self.kept)(load), size
+        self.inputs = lru_cache(self.kept)(lambda number, inputs: point_inputs(self.scene(number), inputs))
         self.counts = -(-np.array(sizes) // size)
 
     def __len__(self) -> int:
@@ -54,7 +56,7 @@ class Crops:
         turn = Rotation.from_euler("zxy", random.uniform(-1, 1, 3) * (np.pi, TILT, TILT)).as_matrix()
         scale = random.uniform(1 - STRETCH, 1 + STRETCH) * np.array([random.choice([-1, 1]), 1, 1])
         xyz = (scene.xyz[voxels] - centre) @ (turn * scale) + random.uniform(0, SHIFT, 3)
-        values = self._inputs(number, inputs)(voxels)
+        values = self.inputs(number, inputs)(voxels)
         if inputs in COLOURED:
             values[:, 1:4] += COLOUR_JITTER * (random.normal() + random.normal(size=3) / 3)
         return Crop(number, voxels, xyz, values)

@@ -23,7 +23,7 @@ def observations(scene):
         masks = Masks(
             None, normalised(random.normal(size=(9, 6))).astype("f2"), random.random(9).astype("f4"), None, None
         )
-        found.append((masks, Hits(voxel, random.integers(0, 9, len(voxel)))))
+        found.append((masks, Hits(voxel, (9 * random.random(len(voxel)) ** 4).astype(int))))
     return found
 
 
@@ -32,11 +32,13 @@ def dense(scene, observations, preset):
     return similarities(features, np.eye(6, dtype=np.float32))[features.unit_of_voxel], features.seen
 
 
-def test_the_papers_fusion_is_the_mean_over_views(scene, observations):
-    sums, views = np.zeros((len(scene.xyz), 6)), np.zeros(len(scene.xyz))
+def test_the_papers_fusion_is_the_mean_over_the_views_that_sampled_a_point(scene, observations):
+    sums, views, random = np.zeros((len(scene.xyz), 6)), np.zeros(len(scene.xyz)), np.random.default_rng(0)
     for masks, hits in observations:
-        sums[hits.voxel] += masks.features[hits.region]
-        views[hits.voxel] += 1
+        drawn = balanced_sample(hits.region, Fusing(), random)
+        assert len(drawn) < 0.7 * len(hits.voxel)
+        sums[hits.voxel[drawn]] += masks.features[hits.region[drawn]]
+        views[hits.voxel[drawn]] += 1
     found, seen = dense(scene, observations, "paper")
     assert (seen == (views > 0)).all()
     np.testing.assert_allclose(found[seen], sums[seen] / views[seen, None], atol=1e-5)
