@@ -1,7 +1,6 @@
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -22,7 +21,8 @@ def run(
 ) -> None:
     """Give a cloud features from a 3D network, with no rendering.
 
-    The result is a features file like that of `fuse`, ready for `query`.
+    The result is a features file like that of `fuse`, ready for `query`. An adapter from `train` takes the place
+    of a network, but needs views or their features, and renders a cloud that has neither.
 
     \b
     Example:
@@ -33,23 +33,20 @@ def run(
     from ou3d.scenes import SceneSource, write_features
 
     def load() -> Callable:
-        from ou3d.core.devices import pick_device
-        from ou3d.features.embed import embed
-        from ou3d.training.student import Student
+        from ou3d.langtail.predict import embedder
 
-        return partial(embed, student=Student.read(network, pick_device(computing.device)))
+        return embedder(stage, computing)
 
-    link, loading = (
-        Stage.holding(network, "network").link,
-        ThreadPoolExecutor(1).submit(load),
-    )  # while a cloud is prepared
+    if "adapter" not in (stage := Stage(network)).names:
+        Stage.holding(network, "network")
+    link, loading = stage.link, ThreadPoolExecutor(1).submit(load)  # while a cloud is prepared
 
     def plan(path: Path) -> Job:
         source = SceneSource(path, reading, preparing)
 
         def fill(writer: StageWriter) -> None:
             scene = source.load()
-            write_features(writer, scene, loading.result()(scene))
+            write_features(writer, scene, loading.result()(source, scene))
 
         recipe = source.recipe("features")
         return stage_job(replace(recipe, parents=(*recipe.parents, link)), fill)

@@ -66,7 +66,10 @@ KINDS = {  # what writes each kind of file, and its groups
     "features": ("fuse embed", "scene (Scene), features (Features)"),
     "network": ("distill", "network (Weights); in a checkpoint, progress (Progress) too"),
     "bank": ("bank", "bank (Bank), masks_<fingerprint> (EntityMasks)"),
-    "prototypes": ("cluster train", "prototypes (Prototypes); after training, network (Weights) too"),
+    "prototypes": (
+        "cluster train",
+        "prototypes (Prototypes); after training, adapter (Adapter) or network (Weights) too",
+    ),
     "manifest": ("tile", "manifest (Manifest)"),
     "tile": ("tile", "tile (Tile)"),
     "labels": ("query segment", "labels (TileLabels)"),

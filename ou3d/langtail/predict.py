@@ -1,6 +1,7 @@
 """Labelling any cloud with discovered classes (§4.4)."""
 
-from functools import cached_property
+from collections.abc import Callable
+from functools import cache, cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -8,21 +9,25 @@ import numpy as np
 
 from ou3d.core.devices import pick_device
 from ou3d.core.errors import UserError
+from ou3d.core.hub import Space
 from ou3d.core.vectors import normalised, softmax
 from ou3d.evidence.question import Answer
 from ou3d.files.layouts import GRAINS, Features, PointLabels, Scene
-from ou3d.files.layouts.langtail import Prototypes
+from ou3d.files.layouts.langtail import Adapter, Prototypes
 from ou3d.files.provenance import digest
 from ou3d.files.stage import Stage
 from ou3d.geometry.groups import group_sums
+from ou3d.langtail.adapter import adapt
 from ou3d.langtail.prototypes import closeness, merge
 from ou3d.langtail.superpoints import CUES, grain_cues
 from ou3d.language.scheme import LONGEST_PHRASE, Class, Scheme
 from ou3d.scenes import SceneSource, common_space
-from ou3d.settings import Computing, Querying
+from ou3d.settings import Computing, Masking, Querying
 
 if TYPE_CHECKING:
-    from ou3d.training.student import Student
+    from ou3d.features.masks import Masker
+
+Embedder = Callable[[SceneSource, Scene], Features]
 
 SHARPNESS = 20.0  # log-odds per unit of cosine; it sets only the score
 BLOCK = 16384  # places at a time
@@ -43,7 +48,7 @@ class Discovered:
         self.recipe = digest(self.stage.link, level, querying)
 
     def check(self, source: SceneSource) -> None:
-        if "network" not in self.stage.names and not self._fits(source):
+        if not ({"network", "adapter"} & self.stage.names or _holds(source, self.prototypes.space)):
             raise UserError(
                 f"{self.stage.path} was clustered from features of {self.prototypes.space.model} and has no network; "
                 f"in place of {source.path}, give a features file made in the same way"
@@ -51,11 +56,9 @@ class Discovered:
 
     def __call__(self, source: SceneSource) -> PointLabels:
         scene = source.load()
-        if self._fits(source):
+        if _holds(source, self.prototypes.space):
             return self.label(scene, Stage(source.path).read("features", Features))
-        from ou3d.features.embed import embed
-
-        return self.label(scene, embed(scene, self._student))
+        return self.label(scene, self._embedder(source, scene))
 
     def label(self, scene: Scene, features: Features) -> PointLabels:
         """The nearest prototype of each grain; without priors, of each point's own feature."""
@@ -77,16 +80,41 @@ class Discovered:
         label = (np.concatenate(labels) + 1) * (score >= (self.querying.min_score or 0))
         return Answer(place_of_voxel, label.astype(np.uint16), score).per_point(scene)
 
-    def _fits(self, source: SceneSource) -> bool:
-        """It holds features that the prototypes can be compared with."""
-        stage = source.stage
-        return bool(stage and "features" in stage.names and common_space([stage]).matches(self.prototypes.space))
-
     @cached_property
-    def _student(self) -> Student:
+    def _embedder(self) -> Embedder:
+        return embedder(self.stage, self.computing)
+
+
+def embedder(stage: Stage, computing: Computing) -> Embedder:
+    """What a file's 3D network or adapter makes of a cloud. An adapter renders one that has no features or views."""
+    if "adapter" not in stage.names:
+        from ou3d.features.embed import embed
         from ou3d.training.student import Student
 
-        return Student.read(self.stage.path, pick_device(self.computing.device))
+        student = Student.read(stage.path, pick_device(computing.device))
+        return lambda _, scene: embed(scene, student)
+    adapter = stage.read("adapter", Adapter)
+
+    @cache
+    def masker() -> Masker:
+        from ou3d.features.masks import Masker
+
+        return Masker(Masking(adapter.source.locate()), pick_device(computing.device))
+
+    def adapted(source: SceneSource, scene: Scene) -> Features:
+        if _holds(source, adapter.source):
+            return adapt(scene, Stage(source.path).read("features", Features), adapter)
+        from ou3d.langtail.viewing import viewed, views_of
+
+        views = views_of(source.stage) if source.stage and "views" in source.stage.names else None
+        return adapt(scene, viewed(scene, masker(), views), adapter)
+
+    return adapted
+
+
+def _holds(source: SceneSource, space: Space) -> bool:
+    """Whether it has features of that space."""
+    return bool(source.stage and "features" in source.stage.names and common_space([source.stage]).matches(space))
 
 
 def class_names(prototypes: Prototypes, class_of_prototype: np.ndarray) -> list[str]:

@@ -10,7 +10,7 @@ from ou3d.geometry.groups import group_sums
 from ou3d.langtail.spectral import global_patterns, kmeans
 from ou3d.langtail.superpoints import CUES
 from ou3d.langtail.ward import cut, ward
-from ou3d.settings.langtail import Clustering
+from ou3d.settings.langtail import MOST_SUPERPOINTS, Clustering
 
 CUE_WEIGHT = 2.0  # what a difference of 1 in a cue counts for, in units of the features' spread
 SIZE_POWER = 1 / 4  # in merging prototypes; Ward's is 1
@@ -23,13 +23,14 @@ def require_enough(superpoints: int, clustering: Clustering, what: str = "superp
         )
 
 
-def discover(described: np.ndarray, space: Space, clustering: Clustering) -> Prototypes:
-    """Eqs. 8 and 9, from the rows of `describe`. A superpoint counts once whatever its size, to suit rare things."""
+def discover(described: np.ndarray, space: Space, clustering: Clustering, most: int = MOST_SUPERPOINTS) -> Prototypes:
+    """Eqs. 8 and 9, from `most` of the rows of `describe`. Each counts once whatever its size, to suit rare things."""
     spread = float(np.sqrt(described[:, :-CUES].var(axis=0).sum()))
-    cue_weight = CUE_WEIGHT * spread * clustering.priors
+    cue_weight = CUE_WEIGHT * spread * clustering.with_priors
     rows = _distinct(_weighted(described, cue_weight))  # unseen superpoints repeat the features that they borrow
     require_enough(len(rows), clustering, "distinct superpoints")
     random, partitions = np.random.default_rng(clustering.seed), []
+    rows = rows[np.sort(random.permutation(len(rows))[:most])]
     for branch in clustering.branch_names:
         points = rows if branch == "local" else global_patterns(rows, clustering.patterns, random)
         if clustering.method == "ward":

@@ -1,6 +1,7 @@
 """What is clustered: a part's mean feature, and a few cues from its geometry. What is labelled is a grain."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from importlib import import_module
 
 import numpy as np
 from scipy.special import expit
@@ -27,11 +28,24 @@ def mean_features(group_of_voxel: np.ndarray, features: Features) -> np.ndarray:
 
 
 def grain_cues(scene: Scene) -> np.ndarray:
-    """Float32 [grains, CUES]: off the ground, height, foliage, roof and deck. Indoors the last three mean nothing."""
+    """Float32 [grains, CUES]: off the ground, height, foliage, roof and deck. Indoors the last three mean nothing.
+
+    A deck is so like a roof that the shape network is seldom sure of one, so a small chance counts for much.
+    """
     height, deck = scene.trait("height"), np.nan_to_num(scene.trait("deck"))
-    outdoors = np.stack([scene.trait("foliage"), scene.trait("roof") * (1 - deck), 1.5 * deck], axis=1)
+    outdoors = np.stack([scene.trait("foliage"), scene.trait("roof") * (1 - deck), 1.5 * np.sqrt(deck)], axis=1)
     outdoors *= scene.survey.profile.outdoors
     return np.column_stack([1.5 * expit((height - 0.25) / 0.05), np.log1p(height.clip(0)) / 4, outdoors])
+
+
+def grain_shapes(scene: Scene, names: Sequence[str]) -> np.ndarray:
+    """Float32 [grains, names]: the square root of each shape's chance; 0 if its network has no such shape."""
+    if names and scene.shapes is None:
+        scene = import_module("ou3d.geometry.prepare").with_shapes(scene)  # that imports torch
+    roots = np.zeros((scene.contacts.shape[0], len(names)), np.float32)
+    for column, name in zip(roots.T, names, strict=True):
+        column[:] = (scene.shapes or {}).get(name, 0)
+    return roots / 255
 
 
 def sample_superpoints(per_scene: Iterable[np.ndarray], seed: int, most: int = MOST_SUPERPOINTS) -> np.ndarray:

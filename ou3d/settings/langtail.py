@@ -1,11 +1,11 @@
 """Settings of class discovery."""
 
 import re
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import asdict, dataclass, replace
+from typing import Any, Literal
 
 from ou3d.core.errors import UserError
-from ou3d.settings import seed_setting, setting
+from ou3d.settings import Preset, preset_setting, seed_setting, setting
 
 MOST_SUPERPOINTS = 30_000  # App. B; more are sampled
 MOST_PROTOTYPES = 1000  # each becomes a class of a labelled file
@@ -16,13 +16,22 @@ class Banking:
     vlm: str = setting(
         "HuggingFaceTB/SmolVLM-256M-Instruct", "The model that lists entities: a Hugging Face name or a folder."
     )
-    pictures: int = setting(32, "Pictures that it is shown, over all clouds; 0 for none.", min=0)
-    entities: str | None = setting(None, 'Phrases of your own to add, such as "bridge,boat".')
+    pictures: int | None = setting(
+        None, "Pictures that it is shown, over all clouds; 0 for none (default 32; paper all).", min=0
+    )
+    entities: str | None = setting(
+        None, 'Phrases of your own to add, such as "bridge,boat". With --pictures 0 they are the whole list.'
+    )
     sam3: str | None = setting(
         None, "Take the masks from SAM 3, given as facebook/sam3 (gated) or a folder, not from text-aligned regions."
     )
-    priors: bool = setting(True, "Let knowledge of geometry and words take part in the text-aligned masks.")
+    priors: bool = setting(True, "Add the things that the shape network knows, and let it take part in the masks.")
     align: bool = setting(True, "Give the entities the same angles between them as their phrases have (eq. 4).")
+    preset: Preset = preset_setting()
+
+    @property
+    def with_priors(self) -> bool:
+        return self.priors and self.preset != "paper"
 
 
 @dataclass(frozen=True)
@@ -32,15 +41,20 @@ class Clustering:
         "both", "Cluster the features (local), their graph's patterns (global), or both."
     )
     patterns: int = setting(50, "Groups of graph patterns in the global branch.", min=1, max=256)
-    priors: bool = setting(True, "Cluster on measured geometry as well: height, foliage, roofs and decks.")
+    priors: bool = setting(True, "Use heights and the shape network's chances as well as the features.")
     method: Literal["ward", "kmeans"] = setting("ward", "One tree cut at each level, or the k-means baseline.")
     seed: int = seed_setting()
+    preset: Preset = preset_setting()
 
     def __post_init__(self) -> None:
         if not re.fullmatch(r"\s*\d{1,9}(\s*,\s*\d{1,9})*\s*", self.levels) or min(self.counts) < 2:
             raise UserError(f"--levels {self.levels!r} is not a list of numbers above 1; write it as 120,80,20")
         if (total := sum(self.counts) * len(self.branch_names)) > MOST_PROTOTYPES:
             raise UserError(f"{total} prototypes are over the limit of {MOST_PROTOTYPES}; give smaller --levels")
+
+    @property
+    def with_priors(self) -> bool:
+        return self.priors and self.preset != "paper"
 
     @property
     def counts(self) -> list[int]:
@@ -54,13 +68,34 @@ class Clustering:
 
 @dataclass(frozen=True)
 class Learning:
-    entity_weight: float = setting(0.9, "Paper's λ: the weight of the entity loss; 0 turns it off.", min=0, max=1000)
-    entity_batch: int = setting(64, "Entities sampled from the bank at each step.", min=2)
-    epochs: int = setting(6, "Passes over the clouds (paper 200).", min=0)
-    recluster: int = setting(2, "Epochs between clusterings.", min=1)
-    crop: int = setting(8000, "Points in a crop, after thinning.", min=100)
-    batch: int | None = setting(
-        None, "Crops in a step, over all processes (default 4, raised to a multiple of them; paper 8).", min=1, max=4096
+    """What is left as None follows from the preset."""
+
+    entity_weight: float | None = setting(
+        None, "The weight λ of the entity loss; 0 turns it off (default 3; paper 0.9).", min=0, max=1000
     )
-    rate: float = setting(3e-3, "AdamW's first learning rate.", min=0)
+    entity_batch: int = setting(64, "Entities sampled from the bank at each step.", min=2)
+    epochs: int | None = setting(
+        None, "Passes over the clouds; for an adapter, 50 steps each (default 6; paper 200).", min=0
+    )
+    recluster: int | None = setting(None, "Epochs between clusterings (default 2; paper 10).", min=1)
+    crop: int | None = setting(
+        None, "With --network: points in a crop, after thinning (default 8000; paper 100000).", min=100
+    )
+    batch: int | None = setting(
+        None,
+        "With --network: crops in a step, over all processes (default 4, paper 8; raised to a multiple of them).",
+        min=1,
+        max=4096,
+    )
+    rate: float | None = setting(None, "AdamW's first learning rate (default 0.003; paper 0.0001).", min=0)
     seed: int = seed_setting()
+    preset: Preset = preset_setting()
+
+    def settled(self) -> Any:
+        """With nothing left open."""
+        given = {name: value for name, value in asdict(self).items() if value is not None}
+        return replace(PAPER if self.preset == "paper" else BEST, **given)
+
+
+BEST = Learning(3.0, epochs=6, recluster=2, crop=8000, batch=4, rate=3e-3)
+PAPER = Learning(0.9, epochs=200, recluster=10, crop=100_000, batch=8, rate=1e-4)

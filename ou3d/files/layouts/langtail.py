@@ -1,4 +1,4 @@
-"""What class discovery writes: an entity bank, and prototypes."""
+"""What class discovery writes: an entity bank, prototypes, and an adapter."""
 
 from dataclasses import dataclass
 
@@ -9,7 +9,10 @@ from ou3d.core.hub import Space
 
 @dataclass(frozen=True)
 class Bank:
-    """The entities of a data set, as vectors beside a network's features."""
+    """The entities of a data set, as vectors beside a network's features; with no network, as their phrases'.
+
+    With neither a network nor alignment, the vectors have no columns.
+    """
 
     space: Space
     phrases: tuple[str, ...]  # text [entities]
@@ -36,3 +39,17 @@ class Prototypes:
     superpoints: np.ndarray  # int64 [prototypes]: how many of those that were clustered belong to each
     phrases: tuple[str, ...] | None  # text [entities], if there was a bank
     votes: np.ndarray | None  # int64 [prototypes, entities]: voxels that belong to the one and lie in the other's mask
+
+
+@dataclass(frozen=True)
+class Adapter:
+    """Gives w + relu(w @ widen + bias) @ narrow, normalised, where w = ([2D feature, shapes] - mean) @ projection."""
+
+    space: Space  # of what it gives
+    source: Space  # of the 2D features that it takes, normalised
+    shapes: tuple[str, ...] | None  # text: those whose chances it takes, as square roots
+    mean: np.ndarray  # float32 [width of the source + shapes]
+    projection: np.ndarray  # float32 [width of the source + shapes, width]
+    widen: np.ndarray  # float32 [width, hidden]
+    bias: np.ndarray  # float32 [hidden]
+    narrow: np.ndarray  # float32 [hidden, width]
