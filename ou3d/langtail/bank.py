@@ -32,7 +32,7 @@ from ou3d.training.student import Student
 
 # The chance granted to a phrase whose shape is not known. A user's phrase gets more, but a small model's is often not
 # there at all, and then takes whatever is plain, as "paper" takes walls.
-GUESSED = 0.1
+GUESSED = 0.03
 
 Locator = Callable[[Stage, Scene], np.ndarray]  # the phrase of each voxel, or -1
 

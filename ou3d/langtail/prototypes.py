@@ -66,10 +66,13 @@ def merge(prototypes: Prototypes, classes: int) -> np.ndarray:
 
     Ward's cost would sooner halve a common class than leave a rare one alone, while with no regard to size an oddity
     outlasts the difference between two common classes. So Ward's factor for size is softened.
+    Where no cues say which differences matter, the entities that the prototypes cover do.
     """
     if classes == len(prototypes.vectors):
         return np.arange(classes)
-    centre = np.hstack([prototypes.vectors, prototypes.cues], dtype=np.float64)
+    votes = None if prototypes.cue_weight else prototypes.votes
+    beside = prototypes.cues if votes is None else normalised(np.sqrt(votes))
+    centre = np.hstack([prototypes.vectors, beside], dtype=np.float64)
     size, owner = prototypes.superpoints.astype(np.float64), np.arange(len(centre))
 
     def costs(i: int) -> np.ndarray:

@@ -28,7 +28,7 @@ from ou3d.settings.langtail import Clustering, Learning
 from ou3d.training.loop import DECAY_POWER
 
 COMPONENTS, HIDDEN = 96, 256  # principal ones that are kept of the 2D features; the adapter's hidden width
-SHAPE_WEIGHT = 0.75  # the spread of the shapes' chances, beside that of the 2D features
+SHAPE_WEIGHT = 0.6  # the spread of the shapes' chances, beside that of the 2D features
 STEPS, BATCH = 50, 1024  # in an epoch; superpoints in a step
 CLUSTERED = 6000  # superpoints, in every clustering but the last
 
@@ -47,9 +47,10 @@ def learn_adapter(
     require_enough(sum(stage.summary["superpoints"][PARTS] for stage in stages), clustering)
     surveys = [stage.read("scene/survey", Survey) for stage in stages]
     every_shape = dict.fromkeys(name for survey in surveys for name in survey.profile.shapes)
-    shapes = tuple(every_shape) if clustering.with_priors else ()
     # The cues are made for towns. In streets and rooms they only blur what the shapes tell apart.
-    clustering = replace(clustering, priors=clustering.priors and all(each.kind == "aerial" for each in surveys))
+    cued = all(survey.kind == "aerial" for survey in surveys)
+    shapes = tuple(every_shape) if clustering.with_priors and not cued else ()
+    clustering = replace(clustering, priors=clustering.priors and cued)
 
     sample = _sample(stages, bank, shapes, learning.seed)
     adapter = _untrained(sample.inputs, source, shapes, learning.seed)
