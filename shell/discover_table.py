@@ -102,7 +102,6 @@ def rows(trials: Trials, bank: Path, unaligned: Path | None, plain: Path | None)
         "2. With entities": trained(flat, unaligned),
         "3. With alignment": trained(flat),
         "4. With three levels": trained(Clustering(branches="both")),
-        "Default, one level": trained(replace(flat, branches="local")),
         "Default, no priors": trained(Clustering(priors=False), plain),
         "The entities' masks, unmerged": partial(trials.masks, bank),
     }

@@ -17,5 +17,5 @@ tool scans "$data" "$3" "$out"
 ou3d photos - --scene street -o "$out/views" --skip-existing ${VIEW_OPTIONS-} <"$out/train.txt" >"$out/views.txt"
 learn_from "$out/views.txt" "$out" "$out" 0.15 120,40,16
 label_and_score nuscenes 16 street "$data/samples/LIDAR_TOP" "$out"
-tool table nuscenes "$out"/{hungarian,majority,held-out}.json
+table nuscenes "$out"/{hungarian,majority,held-out}.json
 submit_both nuscenes "$data" "$out"

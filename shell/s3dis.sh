@@ -30,7 +30,7 @@ for area; do
     ou3d render - --scene indoor -o "$out/views" --skip-existing ${VIEW_OPTIONS-} <"$fold/train.txt" >"$fold/views.txt"
     learn_from "$fold/views.txt" "$out" "$fold" 0.05 120,40,12
     label_and_score s3dis 12 indoor "$out/rooms" "$fold"
-    tool table "s3dis-$area" "$fold"/{hungarian,majority,held-out}.json
+    table "s3dis-$area" "$fold"/{hungarian,majority,held-out}.json
     folds+=("s3dis-$area") reports+=("$fold"/{hungarian,majority,held-out}.json)
 done
-(($# == 1)) || tool table "${folds[*]}" "${reports[@]}"
+(($# == 1)) || table "${folds[*]}" "${reports[@]}"

@@ -29,5 +29,5 @@ ou3d photos - --scene indoor --every 20 -o "$out/views" --skip-existing ${VIEW_O
     <"$out/train.txt" >"$out/views.txt"
 learn_from "$out/views.txt" "$out" "$out" 0.05 120,80,20
 label_and_score scannet 20 indoor "$out/truth" "$out"
-tool table scannet "$out"/{hungarian,majority,held-out}.json
+table scannet "$out"/{hungarian,majority,held-out}.json
 submit_both scannet "$data" "$out"

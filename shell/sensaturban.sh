@@ -30,9 +30,9 @@ blocks birmingham_block_{2,8} cambridge_block_{15,16,22,27} >"$out/test.txt"
 
 names="ground,vegetation,building,wall,bridge,parking,rail,traffic road,street furniture,car,footpath,bike,water"
 ask_both_ways sensaturban "$names" "$out/val.txt" "$out" "$@"
-tool table sensaturban "$out"/{plain,tuned}.json
+table sensaturban "$out"/{plain,tuned}.json
 
 if [[ -s $out/test.txt ]]; then
-    ou3d segment - --scheme sensaturban -o "$out/test" --skip-existing "$@" <"$out/test.txt" |
+    ou3d segment - --scheme sensaturban -o "$out/test" --preset "$preset" --skip-existing "$@" <"$out/test.txt" |
         tool submit sensaturban "$out/tuned.json" "$out/submission.zip" "$data"
 fi

@@ -23,4 +23,4 @@ if LC_ALL=C sed -n '/^element face [1-9]/{p;q}; /^end_header/q' "${tiles[0]}" | 
         reports+=("$out/$prompts-by-area.json")
     done
 fi
-tool table sum "${reports[@]}"
+table sum "${reports[@]}"

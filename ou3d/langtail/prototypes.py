@@ -13,7 +13,8 @@ from ou3d.langtail.ward import cut, ward
 from ou3d.settings.langtail import MOST_SUPERPOINTS, Clustering
 
 CUE_WEIGHT = 2.0  # what a difference of 1 in a cue counts for, in units of the features' spread
-SIZE_POWER = 1 / 4  # in merging prototypes; Ward's is 1
+SIZE_POWER = 1 / 6  # in merging prototypes; Ward's is 1
+VOTE_WEIGHT = 4.0  # there, of the entities that a prototype covers, beside its vector
 
 
 def require_enough(superpoints: int, clustering: Clustering, what: str = "superpoints") -> None:
@@ -71,7 +72,7 @@ def merge(prototypes: Prototypes, classes: int) -> np.ndarray:
     if classes == len(prototypes.vectors):
         return np.arange(classes)
     votes = None if prototypes.cue_weight else prototypes.votes
-    beside = prototypes.cues if votes is None else normalised(np.sqrt(votes))
+    beside = prototypes.cues if votes is None else VOTE_WEIGHT * normalised(np.sqrt(votes))
     centre = np.hstack([prototypes.vectors, beside], dtype=np.float64)
     size, owner = prototypes.superpoints.astype(np.float64), np.arange(len(centre))
 

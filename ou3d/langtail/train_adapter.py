@@ -29,7 +29,7 @@ from ou3d.training.loop import DECAY_POWER
 
 COMPONENTS, HIDDEN = 96, 256  # principal ones that are kept of the 2D features; the adapter's hidden width
 SHAPE_WEIGHT = 0.6  # the spread of the shapes' chances, beside that of the 2D features
-STEPS, BATCH = 50, 1024  # in an epoch; superpoints in a step
+STEPS, BATCH = 100, 1024  # in an epoch; superpoints in a step
 CLUSTERED = 6000  # superpoints, in every clustering but the last
 
 

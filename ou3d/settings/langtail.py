@@ -72,11 +72,11 @@ class Learning:
     """What is left as None follows from the preset."""
 
     entity_weight: float | None = setting(
-        None, "The weight λ of the entity loss; 0 turns it off (default 3; paper 0.9).", min=0, max=1000
+        None, "The weight λ of the entity loss; 0 turns it off (default 10; paper 0.9).", min=0, max=1000
     )
     entity_batch: int = setting(64, "Entities sampled from the bank at each step.", min=2)
     epochs: int | None = setting(
-        None, "Passes over the clouds; for an adapter, 50 steps each (default 6; paper 200).", min=0
+        None, "Passes over the clouds; for an adapter, 100 steps each (default 6; paper 200).", min=0
     )
     recluster: int | None = setting(None, "Epochs between clusterings (default 2; paper 10).", min=1)
     crop: int | None = setting(
@@ -98,5 +98,5 @@ class Learning:
         return replace(PAPER if self.preset == "paper" else BEST, **given)
 
 
-BEST = Learning(3.0, epochs=6, recluster=2, crop=8000, batch=4, rate=3e-3)
+BEST = Learning(10.0, epochs=6, recluster=2, crop=8000, batch=4, rate=3e-3)
 PAPER = Learning(0.9, epochs=200, recluster=10, crop=100_000, batch=8, rate=1e-4)

@@ -8,6 +8,9 @@ source "$here/../langtail.sh"
 
 tool() { "${PYTHON:-python}" "$here/tool.py" "$@"; }
 
+# The paper's scores beside ours, which are labelled with their preset and with any options in `ran`.
+table() { tool table --preset "$preset" --options="${ran-}" "$@"; }
+
 fail() {
     echo "${0##*/}: error: $*" >&2
     exit 1
@@ -20,6 +23,9 @@ lines() { (($# == 0)) || printf '%s\n' "$@"; }
 ask_both_ways() { # scheme, its bare names, list of clouds, folder, options of segment
     local scheme=$1 names=$2 clouds=$3 out=$4 prompts
     shift 4
+    [[ ! " $* " =~ \ --preset[\ =]([a-z]+) ]] || preset=${BASH_REMATCH[1]}
+    ran=$*
+    set -- --preset "$preset" "$@"
     ou3d segment - --scheme "$scheme" -o "$out/tuned" --features "$out/features" --skip-existing "$@" \
         <"$clouds" >"$out/tuned.txt"
     ou3d segment - --classes "$names" -o "$out/plain" --features "$out/features" --skip-existing "$@" \
@@ -29,9 +35,13 @@ ask_both_ways() { # scheme, its bare names, list of clouds, folder, options of s
     done
 }
 
-# LangTail on the training clouds alone.
-learn_from() { # list of views files, folder for their stages, folder for the networks, voxel in metres, levels
-    DISTILL_OPTIONS="--voxel $4 ${DISTILL_OPTIONS-}" TRAIN_OPTIONS="--levels $5 ${TRAIN_OPTIONS-}" \
+# LangTail on the training clouds alone. As in the paper, a 3D network labels the others with no pictures.
+learn_from() { # list of views files, folder for their stages, folder for the networks, the paper's voxel, levels
+    local voxel=
+    [[ $preset != paper ]] || voxel="--voxel $4"
+    ran="${VIEW_OPTIONS:+views $VIEW_OPTIONS; }${DISTILL_OPTIONS:+distill $DISTILL_OPTIONS; }"
+    ran+="${BANK_OPTIONS:+bank $BANK_OPTIONS; }${TRAIN_OPTIONS:+train $TRAIN_OPTIONS}"
+    DISTILL_OPTIONS="$voxel ${DISTILL_OPTIONS-}" TRAIN_OPTIONS="--levels $5 ${TRAIN_OPTIONS-}" \
         learn "$(<"$1")" "$(<"$1")" "$2/dino" "$3"
 }
 
@@ -43,7 +53,7 @@ label_and_score() { # scheme, its number of classes, kind of scene, folder of tr
         [[ $match == hungarian ]] && merge=(--level "$classes") || merge=()
         cat "$out"/{val,test}.txt |
             ou3d query - --prototypes "$out/classes.h5" "${merge[@]}" --scene "$scene" -o "$out/$match" \
-                --skip-existing >"$out/$match.txt"
+                --preset "$preset" --skip-existing >"$out/$match.txt"
         head -n "$scored" "$out/$match.txt" |
             ou3d eval - --truth "$truth" --scheme "$scheme" --match "$match" --json >"$out/$match.json"
     done

@@ -78,7 +78,7 @@ def submit(benchmark: Literal["sensaturban", "scannet", "nuscenes"], report: Pat
 
 
 @app.command()
-def table(benchmarks: str, reports: list[Path]) -> None:
+def table(benchmarks: str, reports: list[Path], preset: str = "best", options: str = "") -> None:
     """Print the paper's scores beside ours. Several BENCHMARKS, or reports of one name, are averaged as folds."""
     published = tomllib.loads(Path(__file__).with_name("published.toml").read_text())
     scheme = read_scheme(benchmarks.partition("-")[0])
@@ -86,7 +86,7 @@ def table(benchmarks: str, reports: list[Path]) -> None:
     folds = [fold for benchmark in benchmarks.split() for fold in published[benchmark].items()]
     notes = {}
     for path in reports:
-        report, title = json.loads(path.read_text()), f"ours, {path.stem}"
+        report, title = json.loads(path.read_text()), f"ours ({preset}), {path.stem}"
         ious = [report["classes"].get(name, {}).get("iou", np.nan) for name in names]
         folds.append((title, [*(report[key] for key in MEANS.values()), *ious]))
         if report["fitted_on"]:
@@ -97,6 +97,7 @@ def table(benchmarks: str, reports: list[Path]) -> None:
     for name, *scores in zip([*MEANS, *names], *columns, strict=True):
         cells = ("-" if score is np.ma.masked else f"{score:.1f}" for score in scores)
         print(f"{name:20}", *(cell.rjust(len(title)) for cell, title in zip(cells, titles, strict=True)), sep="  ")
+    print(f"ours ({preset}): --preset {preset}", *(["with", options.rstrip("; ")] if options else []))
     for title, note in notes.items():
         print(f"{title}: {note}")
 

@@ -15,9 +15,11 @@ from PIL import Image
 
 from ou3d.core.hub import Space
 from ou3d.encoders.phrases import Phrases
+from ou3d.features.fuse import balanced_sample
 from ou3d.files.clouds import read_cloud, read_labels, write_cloud
 from ou3d.files.layouts import Hits, Masks, Scene
 from ou3d.files.stage import Stage
+from ou3d.settings import Fusing
 
 WORDS = ("--classes", "road,grass,tree,building,car,water")
 
@@ -69,15 +71,17 @@ def test_the_papers_recipe_runs_from_poses(ou3d, town_file, tmp_path):
     assert json.loads(ou3d("info", printed.strip(), "--json", cwd=tmp_path))["views"] == 4
     for stage in (["masks"], ["backproject"], ["fuse", *paper], ["query", *paper, *WORDS]):
         printed = ou3d(*stage, "-", stdin=printed, cwd=tmp_path)
-    # Eqs. 15 and 18 written out: the mean over views of each voxel's regions, then the phrase closest to it.
+    # Eqs. 15 and 18 written out: the mean over the views that sampled a voxel, then the phrase closest to it.
     hits = Stage(tmp_path / "town.hits.h5")
     scene, vectors = hits.read("scene", Scene), Phrases(hits.read("space", Space))(WORDS[1].split(","))
     sums = np.zeros((len(scene.xyz), len(vectors)))
+    random = np.random.default_rng(0)
     for masks, seen in zip(hits.each("masks", Masks), hits.each("hits", Hits), strict=True):
-        sums[seen.voxel] += (masks.features @ vectors.T)[seen.region]
+        drawn = balanced_sample(seen.region, Fusing(), random)
+        sums[seen.voxel[drawn]] += (masks.features @ vectors.T)[seen.region[drawn]]
     sums, label = sums[scene.voxel_of_point], read_labels(tmp_path / printed.strip()).label
     visible = sums.any(axis=1)
-    assert label.all() and visible.mean() > 0.5 and len(set(label)) > 1
+    assert label.all() and visible.mean() > 0.1 and len(set(label)) > 1
     assert (label == sums.argmax(axis=1) + 1)[visible].mean() > 0.999
 
 

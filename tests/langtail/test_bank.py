@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -6,14 +7,19 @@ import torch
 from tokenizers import Tokenizer, models, pre_tokenizers
 
 from ou3d.core.errors import UserError
+from ou3d.core.hub import Space
 from ou3d.core.vectors import normalised
+from ou3d.encoders.phrases import Phrases
 from ou3d.files.clouds import read_labels
 from ou3d.files.layouts import Scene, View
 from ou3d.files.stage import Recipe, Stage, create_stage
-from ou3d.langtail.bank import align, list_entities
+from ou3d.langtail.bank import align
 from ou3d.langtail.entities import Lister, choose_pictures, clean, vocabulary
 from ou3d.langtail.sam3 import Sam3, lift
+from ou3d.langtail.vocabulary import list_entities, shape_words
+from ou3d.settings import DEFAULT_MODEL
 from ou3d.settings.langtail import Banking
+from ou3d.settings.profiles import PROFILES
 from ou3d.town import HOUSE
 
 CPU = torch.device("cpu")
@@ -58,12 +64,41 @@ def test_the_model_sees_the_town_and_is_asked_once(chain, tmp_path, monkeypatch)
     assert clean(answer) and again(picture) == answer and "_loaded" not in vars(again)
 
 
-def test_no_entities(chain, monkeypatch):
-    stages = [Stage(chain / "town.views.h5")]
-    monkeypatch.setattr(Lister, "__call__", lambda *_: "The image is blank.")
+@pytest.fixture
+def listed(chain, monkeypatch):
+    """The phrases of a bank, if the model gives this answer about every picture."""
+
+    def phrases(answer, stage=Stage(chain / "town.views.h5"), **options):
+        monkeypatch.setattr(Lister, "__call__", lambda *_: answer)
+        return list_entities([stage], Banking(**options), Phrases(Space.of(DEFAULT_MODEL), "cpu"), CPU)
+
+    return phrases
+
+
+def test_the_papers_entities_are_the_models_and_the_users(listed):
     with pytest.raises(UserError, match="no entities were found.*--entities"):
-        list_entities(stages, Banking(), CPU)
-    assert list_entities(stages, Banking(entities="Red_Car, pond"), CPU) == ["red car", "pond"]
+        listed("The image is blank.", preset="paper")
+    assert listed("houses, a building", preset="paper", entities="Red_Car") == ["red car", "house", "building"]
+
+
+def test_known_things_join_the_list_once(listed):
+    known = shape_words("aerial")
+    assert listed("houses, a wire, a banana, a boat, a ship") == [*known, "banana", "boat"]
+    assert listed("", entities="house") == ["house", *(word for word in known if word != "building")]
+    assert listed("a boat", entities="house,tree", pictures=0) == ["house", "tree"]
+
+
+def test_the_model_is_not_asked_about_painted_renders(listed, chain, scene, tmp_path):
+    views = Stage(chain / "town.views.h5")
+    with create_stage(tmp_path / "painted.h5", views.recipe) as writer:
+        writer.write("scene", replace(scene, painted=True))
+        writer.write_each("views", views.each("views", View))
+    assert listed("a banana", Stage(tmp_path / "painted.h5")) == shape_words("aerial")
+
+
+@pytest.mark.parametrize("kind", PROFILES)
+def test_every_shape_has_a_word(kind):
+    assert len(set(shape_words(kind))) == len(PROFILES[kind].shapes)
 
 
 def test_lifting_takes_the_most_confident_phrase(chain):
@@ -115,6 +150,7 @@ def test_bank_train_and_query(ou3d, chain, student, town, town_file, tmp_path):
     assert entities["house"] == pytest.approx((town[2] == HOUSE).sum(), rel=0.2)
 
     assert "--bank" in ou3d("train", town_file, "--network", "warm.h5", cwd=tmp_path, fails=True)
+    assert "--network" in ou3d("train", town_file, "--bank", "bank.h5", cwd=tmp_path, fails=True)
     ou3d("train", town_file, "--network", "warm.h5", "--bank", "bank.h5", "--levels", "20,6", cwd=tmp_path)
     ou3d("query", town_file, "--prototypes", "prototypes.h5", "--level", 6, "-o", "out.laz", cwd=tmp_path)
     labels = read_labels(tmp_path / "out.laz")

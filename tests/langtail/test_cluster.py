@@ -1,3 +1,4 @@
+from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
@@ -12,7 +13,7 @@ from ou3d.files.stage import Recipe, create_stage
 from ou3d.langtail.cluster import cluster_features, write_prototypes
 from ou3d.langtail.predict import Discovered
 from ou3d.langtail.prototypes import SIZE_POWER, closeness, discover, merge, pseudo_labels
-from ou3d.langtail.superpoints import CUES, sample_superpoints
+from ou3d.langtail.superpoints import CUES, grain_cues, sample_superpoints
 from ou3d.scenes import SceneSource
 from ou3d.settings import Computing, Querying
 from ou3d.settings.langtail import Clustering
@@ -32,7 +33,7 @@ def long_tail():
 
 def test_levels_and_branches():
     described, _ = long_tail()
-    prototypes = discover(described, SPACE, Clustering("5,30,12", patterns=10))
+    prototypes = discover(described, SPACE, Clustering("5,30,12", "both", patterns=10))
     assert np.bincount(prototypes.head).tolist() == [30, 12, 5, 30, 12, 5]
     assert np.bincount(prototypes.head, prototypes.superpoints).tolist() == [len(described)] * 6
     np.testing.assert_allclose(np.linalg.norm(prototypes.vectors, axis=1), 1, atol=1e-5)
@@ -74,6 +75,30 @@ def test_cues_take_part_only_with_priors(method):
     assert follows_the_cue(True) and not follows_the_cue(False)
 
 
+def test_the_papers_preset_has_both_branches_and_no_cues():
+    described, _ = long_tail()
+    paper, default = (discover(described, SPACE, Clustering("6", preset=preset)) for preset in ("paper", "best"))
+    assert (len(paper.head), len(default.head)) == (12, 6) and paper.cue_weight == 0 < default.cue_weight
+
+
+def test_without_cues_prototypes_of_one_entity_merge_first():
+    prototypes = discover(long_tail()[0][:500], SPACE, Clustering("6", priors=False))
+    entity = np.array([0, 1, 1, 0, 1, 0])
+    assert merge(replace(prototypes, votes=100 * np.eye(2, dtype=int)[entity]), 2).tolist() == entity.tolist()
+    assert merge(prototypes, 2).tolist() != entity.tolist()
+
+
+def test_a_deck_runs_on_to_the_ground_and_a_flat_roof_does_not(scene_of):
+    x, y = np.mgrid[:60:0.25, :40:0.25].reshape(2, -1)
+    deck, roof = (abs(x - 30) < 7) & (abs(y - 10) < 3), (abs(x - 8) < 5) & (abs(y - 30) < 5)
+    scene = scene_of(np.c_[x, y, 5 * roof - np.clip(8 - abs(x - 30), 0, 4) * ~deck * (abs(x - 30) < 7)])
+    height = np.where(deck, np.clip(7 - abs(x - 30), 0, 4), 5 * roof)
+    grain = scene.superpoints[0][scene.voxel_of_point]
+    heights = np.bincount(grain, height) / np.bincount(grain)  # as if the ground had been found without fault
+    cue = grain_cues(replace(scene, traits=scene.traits | {"height": heights}))[grain, -1] > 0
+    assert cue[deck & (height > 2)].mean() > 0.7 and not cue[roof].any()
+
+
 def test_the_sample_is_bounded_and_even():
     sample = sample_superpoints((np.full((100 * (n % 2 + 1), 1), n) for n in range(100)), 0, 1500)[:, 0]
     assert len(sample) == 1500
@@ -88,7 +113,7 @@ def test_too_few_superpoints(colour_features):
         discover(long_tail()[0][:3].repeat(50, 0), SPACE, Clustering("4"))
 
 
-@pytest.mark.parametrize("levels", ["", "many", "20,,5", "1", "-3", "400,200"])
+@pytest.mark.parametrize("levels", ["", "many", "20,,5", "1", "-3", "800,300"])
 def test_bad_levels(levels):
     with pytest.raises(UserError, match="--levels"):
         Clustering(levels)

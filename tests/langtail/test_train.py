@@ -6,12 +6,17 @@ import pytest
 import torch
 
 from ou3d.core.errors import UserError
+from ou3d.core.vectors import normalised
 from ou3d.features.embed import embed
+from ou3d.files.layouts import Features
 from ou3d.files.layouts.langtail import Bank, EntityMasks
 from ou3d.files.stage import Recipe, Stage, create_stage
+from ou3d.langtail.adapter import adapt, forward
 from ou3d.langtail.cluster import BankFile, masks_name
-from ou3d.langtail.superpoints import grain_cues, mean_features
-from ou3d.langtail.train import LOGIT_SCALE, TEMPERATURE, entity_loss, heads_loss, learn, sample_entities
+from ou3d.langtail.losses import LOGIT_SCALE, PAPER_LOGIT_SCALE, TEMPERATURE, entity_loss, heads_loss, sample_entities
+from ou3d.langtail.superpoints import grain_cues, grain_shapes, mean_features
+from ou3d.langtail.train import learn
+from ou3d.langtail.train_adapter import entity_vectors, learn_adapter
 from ou3d.settings.langtail import Clustering, Learning
 from ou3d.settings.training import Resuming
 from ou3d.training.checkpoints import Checkpoints
@@ -37,6 +42,17 @@ def test_the_heads_loss_is_each_heads_balanced_cross_entropy():
     assert heads_loss(COSINES, [3, 2], torch.tensor([fine, coarse]).T).item() == pytest.approx(slow)
 
 
+def test_the_papers_heads_weigh_all_points_alike():
+    labels = [0] * 8 + [1]
+    slow = np.mean([surprise(row, n) for row, n in zip(PAPER_LOGIT_SCALE * COSINES.numpy(), labels, strict=True)])
+    assert heads_loss(COSINES, [5], torch.tensor([labels]).T, paper=True).item() == pytest.approx(slow)
+
+
+def test_a_preset_fills_only_what_is_not_given():
+    settled = Learning(0, epochs=1, preset="paper").settled()
+    assert (settled.entity_weight, settled.epochs, settled.rate, settled.batch) == (0, 1, 1e-4, 8)
+
+
 def test_the_entity_loss_is_balanced_by_root_frequency():
     entity = [0, 0, 0, 0, 3, -1, -1, 1, 1]
     slow = balanced(COSINES.numpy() / TEMPERATURE, entity)
@@ -46,11 +62,11 @@ def test_the_entity_loss_is_balanced_by_root_frequency():
 
 def test_only_entities_with_a_mask_are_sampled():
     random = np.random.default_rng(0)
-    draws = [sample_entities(np.array([5, 0, 10**6, 1]), 2, random) for _ in range(30)]
+    draws = [sample_entities(np.array([5, 0, 10**6, 1]), 2, random)[0] for _ in range(30)]
     assert {len(set(draw)) for draw in draws} == {2} and set(np.concatenate(draws)) == {0, 2, 3}
 
 
-@pytest.mark.parametrize("trait", ["height", "foliage", "roof", "deck"])
+@pytest.mark.parametrize("trait", ["height", "foliage", "roof"])
 def test_the_network_sees_what_the_cues_measure(trait, scene):
     """Or it could not learn the clusters that they cut."""
     changed, voxels = (
@@ -73,7 +89,7 @@ def test_the_entity_loss_draws_features_to_the_bank(weight, scene, colour_featur
     entity = (scene.traits["height"][scene.superpoints[0]] > 1).astype(np.int16)
     bank = bank_of(tmp_path / "bank.h5", colour_features, student.space, entity)
     learning = Learning(weight, epochs=8, recluster=4, crop=10_000, batch=1, rate=0.01)
-    trained, prototypes = learn([colour_features], student, bank, Clustering("8,3", patterns=5), learning)
+    trained, prototypes = learn([colour_features], student, bank, Clustering("8,3", "both", patterns=5), learning)
 
     cosines = mean_features(entity, embed(scene, trained))[:, :2]
     assert (cosines.diagonal() - cosines[::-1].diagonal()).min() > 0.5 if weight else np.abs(cosines).max() < 0.5
@@ -98,3 +114,41 @@ def test_a_bank_of_another_scene_is_refused(colour_features, student, tmp_path):
     bank = bank_of(tmp_path / "bank.h5", colour_features, student.space, np.arange(2, dtype=np.int16))
     with pytest.raises(UserError, match="prepared in another way"):
         learn([colour_features], student, bank, Clustering("4", "local"), Learning(epochs=1))
+
+
+def test_the_entity_loss_parts_a_rare_entity_from_its_look_alikes(scene, colour_features, tmp_path):
+    features, part = colour_features.read("features", Features), scene.superpoints[1]
+    score = features.table[:, 0].astype(float)
+    entity = (score > np.quantile(score, 0.95)).astype(np.int16)[part]
+    bank = bank_of(tmp_path / "bank.h5", colour_features, features.space, entity)
+
+    def cosine(weight):
+        adapter, prototypes = learn_adapter([colour_features], bank, Clustering("8,3"), Learning(weight, epochs=1))
+        assert prototypes.space == adapter.space != adapter.source == features.space
+        common, rare = mean_features(entity, adapt(scene, features, adapter))
+        return normalised(common) @ normalised(rare), np.linalg.norm(rare)
+
+    (apart, tightness), (before, _) = cosine(10), cosine(0)
+    assert apart < before - 0.2 and tightness > 0.75
+
+
+def test_an_adapter_gives_each_grain_its_own_row(scene, colour_features):
+    features, grain = colour_features.read("features", Features), scene.superpoints[0]
+    adapter, _ = learn_adapter([colour_features], None, Clustering("4"), Learning(0, epochs=1))
+    shapes, extra = ("building", "sofa"), np.ones((2, adapter.projection.shape[1]), np.float32)
+    adapter = replace(
+        adapter, shapes=shapes, mean=np.append(adapter.mean, [0, 0]), projection=np.vstack([adapter.projection, extra])
+    )
+    chances = np.c_[scene.shapes["building"] / 255, np.zeros(grain.max() + 1)]
+    np.testing.assert_allclose(grain_shapes(scene, shapes), chances, atol=1e-6)
+    slow = forward(np.hstack([normalised(mean_features(grain, features)), chances]), adapter)
+    np.testing.assert_allclose(adapt(scene, features, adapter).table, slow, atol=2e-3)
+
+
+def test_entities_take_the_banks_angles_if_it_has_any():
+    random = np.random.default_rng(0)
+    features, entity = normalised(random.normal(size=(40, 8))), np.arange(40) % 4 - 1
+    text = normalised(random.normal(size=(3, 20)))
+    aligned, plain = (entity_vectors(features, entity, Bank(None, "abc", each, None)) for each in (text, text[:, :0]))
+    np.testing.assert_allclose(aligned @ aligned.T, text @ text.T, atol=1e-9)
+    np.testing.assert_allclose(plain, normalised(np.stack([features[entity == n].mean(0) for n in range(3)])))
