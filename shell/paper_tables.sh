@@ -30,12 +30,12 @@ unbalanced=$(student unbalanced --no-balanced)
 plain=$(student plain --targets plain)
 blends=(--alpha 0 0.03 0.05 0.1 0.2 0.3 0.5 0.7 --ensemble)
 
-echo "Tables III and VI and the alpha curve, without priors"
+echo "Tables III and VI and the alpha curve, by eq. 18 alone; the students have learnt priors"
 score "${features[@]}" --title "2D"
 score "${features[@]}" --title "refined targets" --network "$refined" "${blends[@]}"
 score "${features[@]}" --title "plain targets" --network "$plain" --alpha 0.1 0.3 --ensemble
 
-echo "The same with priors"
+echo "The same with priors in the query"
 score "${features[@]}" --priors --title "2D"
 score "${features[@]}" --priors --title "refined targets" --network "$refined" "${blends[@]}"
 

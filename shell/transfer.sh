@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Leave one cloud out: distil a student on other tiles, and label that cloud through `embed` alone, with no priors.
+# Leave one cloud out: distil a student on other tiles, and label that cloud through `embed` alone. The query adds no
+# priors, but the student has learnt them.
 #
 #   shell/transfer.sh CASES.toml FOLDER CLOUD OTHER.features.h5...
 #

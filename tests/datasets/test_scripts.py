@@ -12,6 +12,7 @@ import pytest
 
 from ou3d.files.clouds import read_classification, read_labels
 from ou3d.files.clouds.sources import open_source
+from ou3d.files.stage import Stage
 from ou3d.language.scheme import read_scheme
 
 from ..photos import room
@@ -35,8 +36,8 @@ def out(tmp_path):
     return tmp_path / "my results"
 
 
-def script(name, *arguments, levels="", fails=False):
-    env = os.environ | BRIEF | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+def script(name, *arguments, levels="", fails=False, **settings):
+    env = os.environ | BRIEF | settings | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
     env["TRAIN_OPTIONS"] += f" --levels {levels}"
     done = subprocess.run([SHELL / f"{name}.sh", *arguments], capture_output=True, text=True, env=env)
     assert bool(done.returncode) == fails and "Traceback" not in done.stderr, done.stderr
@@ -83,7 +84,7 @@ def test_sensaturban(data, out):
 
 def test_sum(data, out):
     faces = miniatures.sum_tile(data / "test/Tile_+1984_+2688.ply")
-    printed = script("sum", data, out)
+    printed = script("sum", data, out, "--density", "10")
     found = reports(out, "plain", "tuned", "plain-by-area", "tuned-by-area")
     assert miou_rows(printed) == [[75.4, *mious(found)]]
     points, area = (np.sum(report["confusion"]["counts"]) for report in found[1::2])
@@ -97,12 +98,12 @@ def test_sum(data, out):
 
 def test_scannet(data, out):
     vertices = miniatures.scannet(data)
-    printed = script("scannet", data, out, data / "scannetv2_val.txt", levels="12,8")
+    printed = script("scannet", data, out, data / "scannetv2_val.txt", levels="24,8")
     found = reports(out)
     assert miou_rows(printed) == [[46.7, *mious(found)]]
     assert [(each["protocol"], each["predicted_classes"]) for each in found[:2]] == [
         ("hungarian", 20),
-        ("majority", 40),
+        ("majority", 32),
     ]
     assert list(found[0]["classes"]) == ["wall", "floor", "cabinet", "table"]
     said = matched_rows(out / "majority/scene0011_00_vh_clean_2.ply", found[1], "scannet")
@@ -119,7 +120,7 @@ def test_nuscenes(data, out):
     room.write_nuscenes(data, "v1.0-trainval", ["scene-0001", "scene-0003"], [24, 28, 28, 17, 31], 0.04)
     room.write_nuscenes(data, "v1.0-test", ["scene-0077"], spacing=0.04)
     (data / "val.txt").write_text("scene-0003\n")
-    printed = script("nuscenes", data, out, data / "val.txt", levels="5,3")
+    printed = script("nuscenes", data, out, data / "val.txt", levels="12,6")
     found = reports(out)
     assert miou_rows(printed) == [[29.0, *mious(found)]]
     assert list(found[0]["classes"]) == ["car", "driveable surface", "manmade"]
@@ -136,7 +137,11 @@ def test_nuscenes(data, out):
 def test_s3dis(data, out):
     for area in 4, 5:
         miniatures.s3dis_room(data / f"Area_{area}/office_1", area)
-    printed = script("s3dis", data, out, levels="8,4")
+    two_windows = "--preset paper --grid 1 --angle 360 --image-size 224"
+    printed = script("s3dis", data, out, levels="8,4", PRESET="paper", VIEW_OPTIONS=two_windows)
+    assert "ours (paper), hungarian" in printed and f"--preset paper with views {two_windows}; distill" in printed
+    classes = Stage(out / "area-5/classes.h5").summary
+    assert (classes["architecture"], classes["inputs"], classes["prototypes"]) == ("Res16FPN18", "colour", 24)
     assert miou_rows(printed) == [[59.5, *mious(reports(out / "area-5"))]]
     (report,), (labelled,) = reports(out / "area-5", "majority"), out.glob("area-5/majority/*.ply")
     said, true = matched_rows(labelled, report, "s3dis"), read_classification(data / "Area_5/office_1")
