@@ -33,6 +33,7 @@ ask_both_ways sensaturban "$names" "$out/val.txt" "$out" "$@"
 table sensaturban "$out"/{plain,tuned}.json
 
 if [[ -s $out/test.txt ]]; then
-    ou3d segment - --scheme sensaturban -o "$out/test" --preset "$preset" --skip-existing "$@" <"$out/test.txt" |
+    ou3d segment - --scheme sensaturban -o "$out/test" --scene aerial --preset "$preset" --skip-existing "$@" \
+        <"$out/test.txt" |
         tool submit sensaturban "$out/tuned.json" "$out/submission.zip" "$data"
 fi

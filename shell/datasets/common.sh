@@ -25,7 +25,7 @@ ask_both_ways() { # scheme, its bare names, list of clouds, folder, options of s
     shift 4
     [[ ! " $* " =~ \ --preset[\ =]([a-z]+) ]] || preset=${BASH_REMATCH[1]}
     ran=$*
-    set -- --preset "$preset" "$@"
+    set -- --scene aerial --preset "$preset" "$@"
     ou3d segment - --scheme "$scheme" -o "$out/tuned" --features "$out/features" --skip-existing "$@" \
         <"$clouds" >"$out/tuned.txt"
     ou3d segment - --classes "$names" -o "$out/plain" --features "$out/features" --skip-existing "$@" \
