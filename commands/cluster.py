@@ -17,8 +17,8 @@ def run(
 ) -> None:
     """Discover classes in the features of some clouds, with no words and no training.
 
-    One Ward tree over the superpoints (a sample, if there are over 30,000) is cut at each level; with --branches
-    both, so is another over the global patterns of their graph. `query --prototypes` labels clouds with the result.
+    One Ward tree over the superpoints (a sample, if there are over 30,000) is cut at each level, for their features
+    and for the global patterns of their graph. `query --prototypes` labels clouds with the result.
 
     \b
     Example:

@@ -84,7 +84,8 @@ class Trials:
 
 def rows(trials: Trials, bank: Path, unaligned: Path | None, plain: Path | None) -> dict[str, Callable]:
     count = len(trials.scheme.classes)
-    kmeans, flat = Clustering(str(count), "local", method="kmeans"), Clustering(str(max(count, 20)), "both")
+    kmeans, flat = Clustering(str(count), "local", method="kmeans"), Clustering(str(max(count, 20)))
+    local = Clustering(branches="local")
 
     def trained(clustering: Clustering = Clustering(), bank: Path = bank, **learning: float) -> Callable:
         return partial(trials.trained, clustering, Learning(**learning), bank)
@@ -97,12 +98,12 @@ def rows(trials: Trials, bank: Path, unaligned: Path | None, plain: Path | None)
     if not (unaligned and plain):
         return table
     return table | {
-        "Default, untrained": trained(epochs=0),
         "1. Two branches, one level": trained(flat, entity_weight=0),
         "2. With entities": trained(flat, unaligned),
         "3. With alignment": trained(flat),
-        "4. With three levels": trained(Clustering(branches="both")),
-        "Default, no priors": trained(Clustering(priors=False), plain),
+        "Local branch only": trained(local),
+        "Local branch, untrained": trained(local, epochs=0),
+        "Local branch, no priors": trained(replace(local, priors=False), plain),
         "The entities' masks, unmerged": partial(trials.masks, bank),
     }
 

@@ -37,8 +37,8 @@ class Banking:
 @dataclass(frozen=True)
 class Clustering:
     levels: str = setting("120,80,20", "Clusters at each level, separated by commas.")
-    branches: Literal["both", "local", "global"] | None = setting(
-        None, "Cluster the features (local), their graph's patterns (global), or both (default local; paper both)."
+    branches: Literal["both", "local", "global"] = setting(
+        "both", "Cluster the features (local), their graph's patterns (global), or both."
     )
     patterns: int = setting(50, "Groups of graph patterns in the global branch.", min=1, max=256)
     priors: bool = setting(True, "Use heights and the shape network's chances as well as the features.")
@@ -63,8 +63,7 @@ class Clustering:
 
     @property
     def branch_names(self) -> tuple[str, ...]:
-        branches = self.branches or ("both" if self.preset == "paper" else "local")
-        return ("local", "global") if branches == "both" else (branches,)
+        return ("local", "global") if self.branches == "both" else (self.branches,)
 
 
 @dataclass(frozen=True)

@@ -75,14 +75,14 @@ def test_cues_take_part_only_with_priors(method):
     assert follows_the_cue(True) and not follows_the_cue(False)
 
 
-def test_the_papers_preset_has_both_branches_and_no_cues():
+def test_the_papers_preset_has_no_cues():
     described, _ = long_tail()
     paper, default = (discover(described, SPACE, Clustering("6", preset=preset)) for preset in ("paper", "best"))
-    assert (len(paper.head), len(default.head)) == (12, 6) and paper.cue_weight == 0 < default.cue_weight
+    assert paper.cue_weight == 0 < default.cue_weight
 
 
 def test_without_cues_prototypes_of_one_entity_merge_first():
-    prototypes = discover(long_tail()[0][:500], SPACE, Clustering("6", priors=False))
+    prototypes = discover(long_tail()[0][:500], SPACE, Clustering("6", "local", priors=False))
     entity = np.array([0, 1, 1, 0, 1, 0])
     assert merge(replace(prototypes, votes=100 * np.eye(2, dtype=int)[entity]), 2).tolist() == entity.tolist()
     assert merge(prototypes, 2).tolist() != entity.tolist()
@@ -113,7 +113,7 @@ def test_too_few_superpoints(colour_features):
         discover(long_tail()[0][:3].repeat(50, 0), SPACE, Clustering("4"))
 
 
-@pytest.mark.parametrize("levels", ["", "many", "20,,5", "1", "-3", "800,300"])
+@pytest.mark.parametrize("levels", ["", "many", "20,,5", "1", "-3", "400,200"])
 def test_bad_levels(levels):
     with pytest.raises(UserError, match="--levels"):
         Clustering(levels)
