@@ -10,10 +10,11 @@ from ou3d.geometry.groups import group_sums
 from ou3d.langtail.spectral import global_patterns, kmeans
 from ou3d.langtail.superpoints import CUES
 from ou3d.langtail.ward import cut, ward
-from ou3d.settings.langtail import Clustering
+from ou3d.settings.langtail import MOST_SUPERPOINTS, Clustering
 
 CUE_WEIGHT = 2.0  # what a difference of 1 in a cue counts for, in units of the features' spread
-SIZE_POWER = 1 / 4  # in merging prototypes; Ward's is 1
+SIZE_POWER = 1 / 6  # in merging prototypes; Ward's is 1
+VOTE_WEIGHT = 4.0  # there, of the entities that a prototype covers, beside its vector
 
 
 def require_enough(superpoints: int, clustering: Clustering, what: str = "superpoints") -> None:
@@ -23,13 +24,14 @@ def require_enough(superpoints: int, clustering: Clustering, what: str = "superp
         )
 
 
-def discover(described: np.ndarray, space: Space, clustering: Clustering) -> Prototypes:
-    """Eqs. 8 and 9, from the rows of `describe`. A superpoint counts once whatever its size, to suit rare things."""
+def discover(described: np.ndarray, space: Space, clustering: Clustering, most: int = MOST_SUPERPOINTS) -> Prototypes:
+    """Eqs. 8 and 9, from `most` of the rows of `describe`. Each counts once whatever its size, to suit rare things."""
     spread = float(np.sqrt(described[:, :-CUES].var(axis=0).sum()))
-    cue_weight = CUE_WEIGHT * spread * clustering.priors
+    cue_weight = CUE_WEIGHT * spread * clustering.with_priors
     rows = _distinct(_weighted(described, cue_weight))  # unseen superpoints repeat the features that they borrow
     require_enough(len(rows), clustering, "distinct superpoints")
     random, partitions = np.random.default_rng(clustering.seed), []
+    rows = rows[np.sort(random.permutation(len(rows))[:most])]
     for branch in clustering.branch_names:
         points = rows if branch == "local" else global_patterns(rows, clustering.patterns, random)
         if clustering.method == "ward":
@@ -65,10 +67,13 @@ def merge(prototypes: Prototypes, classes: int) -> np.ndarray:
 
     Ward's cost would sooner halve a common class than leave a rare one alone, while with no regard to size an oddity
     outlasts the difference between two common classes. So Ward's factor for size is softened.
+    Where no cues say which differences matter, the entities that the prototypes cover do.
     """
     if classes == len(prototypes.vectors):
         return np.arange(classes)
-    centre = np.hstack([prototypes.vectors, prototypes.cues], dtype=np.float64)
+    votes = None if prototypes.cue_weight else prototypes.votes
+    beside = prototypes.cues if votes is None else VOTE_WEIGHT * normalised(np.sqrt(votes))
+    centre = np.hstack([prototypes.vectors, beside], dtype=np.float64)
     size, owner = prototypes.superpoints.astype(np.float64), np.arange(len(centre))
 
     def costs(i: int) -> np.ndarray:

@@ -1,13 +1,14 @@
 """What is clustered: a part's mean feature, and a few cues from its geometry. What is labelled is a grain."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from importlib import import_module
 
 import numpy as np
 from scipy.special import expit
 
 from ou3d.core.vectors import normalised
 from ou3d.files.layouts import GRAINS, PARTS, Features, Scene
-from ou3d.geometry.groups import group_mean
+from ou3d.geometry.groups import connected_groups, group_mean
 from ou3d.settings.langtail import MOST_SUPERPOINTS
 
 CUES = 5
@@ -28,10 +29,30 @@ def mean_features(group_of_voxel: np.ndarray, features: Features) -> np.ndarray:
 
 def grain_cues(scene: Scene) -> np.ndarray:
     """Float32 [grains, CUES]: off the ground, height, foliage, roof and deck. Indoors the last three mean nothing."""
-    height, deck = scene.trait("height"), np.nan_to_num(scene.trait("deck"))
+    height, deck = scene.trait("height"), _runs_on_to_the_ground(scene)
     outdoors = np.stack([scene.trait("foliage"), scene.trait("roof") * (1 - deck), 1.5 * deck], axis=1)
     outdoors *= scene.survey.profile.outdoors
     return np.column_stack([1.5 * expit((height - 0.25) / 0.05), np.log1p(height.clip(0)) / 4, outdoors])
+
+
+def _runs_on_to_the_ground(scene: Scene) -> np.ndarray:
+    """Raised grains in one level sheet with the ground. That tells a deck from a flat roof, however far off its end."""
+    grain, height, touch = scene.superpoints[GRAINS], scene.trait("height"), scene.contacts.tocoo()
+    z, level = group_mean(grain, scene.xyz[:, 2]), (scene.trait("slope") < 20) & (scene.trait("foliage") < 0.5)
+    joined = level[touch.row] & level[touch.col] & (np.abs(z[touch.row] - z[touch.col]) < 0.3)
+    sheet = connected_groups(len(z), touch.row[joined], touch.col[joined])
+    ground = np.bincount(sheet, (height < 0.25) * np.bincount(grain)) * scene.survey.voxel**2  # m²
+    return (ground[sheet] > 25) & (height > 1)
+
+
+def grain_shapes(scene: Scene, names: Sequence[str]) -> np.ndarray:
+    """Float32 [grains, names]: the square root of each shape's chance; 0 if its network has no such shape."""
+    if names and scene.shapes is None:
+        scene = import_module("ou3d.geometry.prepare").with_shapes(scene)  # that imports torch
+    roots = np.zeros((scene.contacts.shape[0], len(names)), np.float32)
+    for column, name in zip(roots.T, names, strict=True):
+        column[:] = (scene.shapes or {}).get(name, 0)
+    return roots / 255
 
 
 def sample_superpoints(per_scene: Iterable[np.ndarray], seed: int, most: int = MOST_SUPERPOINTS) -> np.ndarray:
