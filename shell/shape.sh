@@ -19,9 +19,7 @@ learn() { # NAME KIND SURVEYS STEPS OPTION...
 
 learn first aerial 420 2000 --seed "$seed" --batch 10 --crop 12000 --rate 0.01
 start=(--start "$work/first.safetensors")
-learn adapted aerial 540 3040 --seed $((seed + 1)) --batch 10 --crop 12000 --rate 0.007 "${start[@]}" "$@"
-learn aerial aerial 1000 3000 --seed $((seed + 3)) --batch 10 --crop 12000 --rate 0.005 --lean 0.5 \
-    --start "$work/adapted.safetensors" "$@"
+learn aerial aerial 540 3040 --seed $((seed + 1)) --batch 10 --crop 12000 --rate 0.007 "${start[@]}" "$@"
 learn street street 560 3200 --seed "$seed" --batch 4 --crop 36000 --rate 0.01
 learn indoor indoor 700 2400 --seed "$seed" --batch 6 --crop 24000 --rate 0.008 "${start[@]}"
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import expit
 
-from ou3d.town import bridges, districts, land, plants, power, scanners
+from ou3d.town import bridges, buildings, districts, land, plants, power, scanners
 from ou3d.town.plan import CELLS, random_world, settled
 from ou3d.town.rays import Scan, Tracer
 from ou3d.town.surveys import FEWEST_POINTS, delivered, random_survey
@@ -50,10 +50,11 @@ def evergreen_survey(seed: list[int]) -> tuple[Scan, str]:
 
 
 def rare_survey(seed: int | list[int]) -> tuple[Scan, str]:
-    """Open water, bare hills, towns on several levels or great halls; otherwise as `random_survey`."""
+    """Open water, bare hills, towns on several levels, great halls or graded plains; otherwise as `random_survey`."""
     random = np.random.default_rng(seed)
     while True:
-        scan, tracer = (_waters, _hills, _podia, _halls)[random.choice(4, p=(0.25, 0.35, 0.27, 0.13))](random)
+        sorts, shares = (_waters, _hills, _podia, _halls, _plains), (0.22, 0.3, 0.23, 0.11, 0.14)
+        scan, tracer = sorts[random.choice(len(sorts), p=shares)](random)
         if len(scan.xyz) >= FEWEST_POINTS:
             return delivered(scan, tracer), "aerial"
 
@@ -166,6 +167,18 @@ def _halls(random: np.random.Generator) -> tuple[Scan, Tracer]:
     settled(world, 1, (districts.works,), districts.COUNTRY, 1.8)
     instrument = world.one_of((scanners.airborne, scanners.photogrammetry))
     return instrument(tracer := Tracer(world), density), tracer
+
+
+def _plains(random: np.random.Generator) -> tuple[Scan, Tracer]:
+    """Land that is graded as smooth as a roof, such as an apron or a sown field, with a building or two."""
+    world, density = _sized(random, 0.7, 12, 36_000)
+    world.z += world.spread(0.01, 0.25) * world.x + world.one_of((0, 0.3)) * world.unevenness
+    world.cover[:] = world.number(world.one_of((land.asphalt, land.soil))(world))
+    for _ in range(random.poisson(1.2)):
+        x, y = random.uniform(0, world.size, 2)
+        plot = Plot(x, y, *(world.spread(0.06, 0.5) * world.size for _ in range(2)), world.between(0, np.pi))
+        buildings.building(world, plot, world.spread(4, 16) + np.ptp(world.z) * plot.length / world.size / 2, 0.3)
+    return scanners.airborne(tracer := Tracer(world), density), tracer
 
 
 def _heath(world: World, block: Plot, trees: Sequence[plants.Species]) -> None:

@@ -60,13 +60,9 @@ def main(
     rate: float = 0.01,
     seed: int = 0,
     start: Path | None = None,
-    lean: float = 0.0,
     workers: int = max(cpu_count() - 1, 1),
 ) -> None:
-    """KIND is aerial, street or indoor. The defaults are a trial of a few minutes on one core.
-
-    --lean adds log-odds to the terrain at the end, since real ground is rougher than the simulator's.
-    """
+    """KIND is aerial, street or indoor. The defaults are a trial of a few minutes on one core."""
     with get_context("spawn").Pool(workers) as pool:
         arriving = pool.imap(partial(simulated, kind, seed), range(surveys))
         torch.manual_seed(seed)
@@ -88,8 +84,6 @@ def main(
                 for rows in pieces:
                     lessons.add_real(rows)
             learn(REAL_RATE * rate, Schedule(round(REAL_STEPS * EPOCHS), batch, seed + 1))
-    network.heads.first.bias.data[: PROFILES[kind].terrain] += lean
-    network.write(output)
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@ import csv
 import logging
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
 from ou3d import town as codes
@@ -68,11 +69,12 @@ def test_shape_alone_finds_what_has_a_shape_of_its_own(stored, town, phrase, cod
 
 def test_a_forced_choice_counts_only_what_is_the_size_of_a_car(stored, town):
     scene, features, phrases = stored
-    judge, car = Judge(typed_scheme("ground,car"), phrases, "aerial", Querying()), town[2] == codes.CAR
-    found = judge(scene, features).per_point(scene)
-    counted, tree = Labels(found.label, found.score, ()).undoubted == 2, town[2] == codes.TREE
-    assert counted[car].mean() > 0.8
-    assert (found.label[tree] == 2).mean() > 0.5 and counted[tree].mean() < 0.1
+    houses_as_cars = scene.shapes | {"vehicle": np.maximum(scene.shapes["vehicle"], scene.shapes["building"])}
+    scene = replace(scene, painted=True, shapes=houses_as_cars | {"building": 0 * scene.shapes["building"]})
+    found = Judge(typed_scheme("road,tree,car"), phrases, "aerial", Querying())(scene, features).per_point(scene)
+    counted, house = Labels(found.label, found.score, ()).undoubted == 3, town[2] == codes.HOUSE
+    assert counted[town[2] == codes.CAR].mean() > 0.8
+    assert (found.label[house] == 3).mean() > 0.5 and counted[house].mean() < 0.1
 
 
 def test_a_colour_narrows_to_whole_objects(stored, town):
