@@ -52,8 +52,7 @@ class Scene:
     traits: dict[str, np.ndarray]  # float16 [grains] each: height, top, foliage, slope, and so on; NaN where unknown
     contacts: csr_array  # float32 [grains, grains]: how much each touches, and resembles, the next
     looks: np.ndarray  # float32 [parts, 12 to 16]: appearance and place, scaled so that look-alikes lie within about 1
-    # float32 [parts, parts]: weights, summing to 1, over each part's look-alikes; left out where only shape shows
-    peers: csr_array | None = None
+    peers: csr_array | None = None  # float32 [parts, parts]: weights, summing to 1, over each part's look-alikes
     core: tuple[float, float, float, float] | None = None  # of a tile: west, south, east, north; the rest is margin
     shapes: dict[str, np.ndarray] | None = None  # uint8 [grains] each: 255 √(the chance of that shape)
     intensity: np.ndarray | None = None  # uint8 [voxels], from the survey's darkest to its brightest
