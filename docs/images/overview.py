@@ -31,10 +31,10 @@ def classes(canvas: Canvas, label: np.ndarray, names: list[str]) -> Image.Image:
 
 
 def power_line() -> Panel:
-    land.shape_land(world := World(70, 0.5, np.random.default_rng(4)))
-    power.power_line(world, Plot(35, 35, 200, 0), lattice=True)
+    land.shape_land(world := World(110, 0.6, np.random.default_rng(4)))
+    power.power_line(world, Plot(55, 55, 200, 0), lattice=True)
     xyz = scanners.airborne(Tracer(settled(world, 0, (districts.suburb,), (districts.scrub,))), 30).xyz
-    canvas = Canvas(xyz, Framing(SIZE, dip=35, azimuth=55))
+    canvas = Canvas(xyz, Framing(SIZE, dip=25, azimuth=55))
     return Panel("A simulated power line, without colour", classes(canvas, ou3d.segment(xyz, LINE).label, LINE))
 
 
