@@ -20,7 +20,7 @@ from ou3d.pipeline.tiling.merge import gather, write_tile_labels
 from ou3d.pipeline.tiling.sites import TILE_POINTS, Site
 from ou3d.scenes import SceneSource
 
-CORES_PER_TILE = 4  # of the largest size, which needs 3 GB
+CORES_PER_TILE = 4  # of the largest size, which needs about 4 GB
 MOST_TILES_AT_ONCE = 8
 
 
