@@ -176,7 +176,8 @@ def _plains(random: np.random.Generator) -> tuple[Scan, Tracer]:
     world.cover[:] = world.number(world.one_of((land.asphalt, land.soil))(world))
     for _ in range(random.poisson(1.2)):
         x, y = random.uniform(0, world.size, 2)
-        plot = Plot(x, y, *(world.spread(0.06, 0.5) * world.size for _ in range(2)), world.between(0, np.pi))
+        length, width = (world.spread(0.06, 0.5) * world.size for _ in range(2))
+        plot = Plot(x, y, length, width, world.between(0, np.pi))
         buildings.building(world, plot, world.spread(4, 16) + np.ptp(world.z) * plot.length / world.size / 2, 0.3)
     return scanners.airborne(tracer := Tracer(world), density), tracer
 
