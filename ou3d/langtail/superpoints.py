@@ -8,7 +8,7 @@ from scipy.special import expit
 
 from ou3d.core.vectors import normalised
 from ou3d.files.layouts import GRAINS, PARTS, Features, Scene
-from ou3d.geometry.groups import connected_groups, group_mean
+from ou3d.geometry.groups import group_mean
 from ou3d.settings.langtail import MOST_SUPERPOINTS
 
 CUES = 5
@@ -29,20 +29,10 @@ def mean_features(group_of_voxel: np.ndarray, features: Features) -> np.ndarray:
 
 def grain_cues(scene: Scene) -> np.ndarray:
     """Float32 [grains, CUES]: off the ground, height, foliage, roof and deck. Indoors the last three mean nothing."""
-    height, deck = scene.trait("height"), _runs_on_to_the_ground(scene)
-    outdoors = np.stack([scene.trait("foliage"), scene.trait("roof") * (1 - deck), 1.5 * deck], axis=1)
+    height = scene.trait("height")
+    outdoors = np.stack([scene.trait("foliage"), scene.trait("roof"), 1.5 * scene.trait("deck")], axis=1)
     outdoors *= scene.survey.profile.outdoors
     return np.column_stack([1.5 * expit((height - 0.25) / 0.05), np.log1p(height.clip(0)) / 4, outdoors])
-
-
-def _runs_on_to_the_ground(scene: Scene) -> np.ndarray:
-    """Raised grains in one level sheet with the ground. That tells a deck from a flat roof, however far off its end."""
-    grain, height, touch = scene.superpoints[GRAINS], scene.trait("height"), scene.contacts.tocoo()
-    z, level = group_mean(grain, scene.xyz[:, 2]), (scene.trait("slope") < 20) & (scene.trait("foliage") < 0.5)
-    joined = level[touch.row] & level[touch.col] & (np.abs(z[touch.row] - z[touch.col]) < 0.3)
-    sheet = connected_groups(len(z), touch.row[joined], touch.col[joined])
-    ground = np.bincount(sheet, (height < 0.25) * np.bincount(grain)) * scene.survey.voxel**2  # m²
-    return (ground[sheet] > 25) & (height > 1)
 
 
 def grain_shapes(scene: Scene, names: Sequence[str]) -> np.ndarray:

@@ -27,6 +27,12 @@ class Concept:
     shapes: tuple[str, ...]  # what the shape network may call it
     expectations: Expectations
     sizes: dict[str, Expectations]  # of one whole object, by word or kind; "" is for the others
+    detail: str | None = None  # how it stands out, if it is a small thing on a roof
+
+    @property
+    def competes(self) -> bool:
+        """Whether a place may be taken for it unasked. "Vehicle" is no alternative to "car", nor a vent to a roof."""
+        return not (self.abstract or self.detail)
 
     def size_of(self, word: str) -> Expectations:
         return self.sizes.get(word, self.sizes[""])
@@ -54,6 +60,10 @@ class Meaning:
     def size(self) -> Expectations:
         return self.concept.size_of(self.word)
 
+    @property
+    def longest(self) -> float:
+        return self.size.get("length", (0, np.inf))[1]
+
 
 def read_concepts(scene_kind: str) -> list[Concept]:
     file = PROFILES[scene_kind].knowledge
@@ -67,7 +77,8 @@ def read_concepts(scene_kind: str) -> list[Concept]:
             model = concept(entry["like"])
             shapes, expectations = shapes or model.shapes, model.expectations | expectations
         sizes = {"": entry.get("size", {})} | entry.get("sizes", {})
-        return Concept(name, words, kinds, within, entry.get("abstract", False), shapes, expectations, sizes)
+        abstract, detail = entry.get("abstract", False), entry.get("detail")
+        return Concept(name, words, kinds, within, abstract, shapes, expectations, sizes, detail)
 
     return [concept(name) for name in entries]
 
@@ -105,10 +116,15 @@ class Knowledge:
             lineage.append(broader)
         return lineage
 
+    @cached_property
+    def _vague(self) -> tuple[np.ndarray, float]:
+        (anything,) = self.phrases(["something"])
+        return anything, float(np.percentile(self.vectors @ anything, 95))
+
     def vagueness(self, vector: np.ndarray) -> float:
         """How much more than any usual word a phrase, such as "object" or "picture", is like "something"."""
-        (anything,) = self.phrases(["something"])
-        return max(float(vector @ anything - np.percentile(self.vectors @ anything, 95)), 0.0)
+        anything, usual = self._vague
+        return max(float(vector @ anything) - usual, 0.0)
 
     def vector(self, words: tuple[str, ...]) -> np.ndarray:
         vectors = self.phrases(words)

@@ -88,7 +88,7 @@ def _of_concept(concept: Concept, claims: dict[str, list[Prompt]], scheme: Schem
             sense = Sense(label, (*concept.words, *concept.kinds), knowledge, concept, expectations=expectations)
             special = all(prompt.meaning.narrower for prompt in claims[name])
             return [replace(sense, indirect=not claimed, special=special)]
-    if scheme.exhaustive or concept.abstract:  # "vehicle" is no alternative to "car"
+    if scheme.exhaustive or not concept.competes:
         return []
     return _background(concept, [prompt.meaning for prompt in claimed], knowledge)
 

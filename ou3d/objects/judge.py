@@ -10,11 +10,13 @@ from ou3d.evidence.question import Answer, Question
 from ou3d.evidence.sources import Clues, shape_fits
 from ou3d.evidence.weights import Weights
 from ou3d.files.clouds.model import DOUBTED
+from ou3d.language.knowledge import Meaning
 from ou3d.language.qualifiers import COLOURS
 from ou3d.language.scheme import Scheme
 from ou3d.language.senses import Prompt, Sense
 from ou3d.objects.candidates import Candidates
-from ou3d.objects.fit import fit_of_qualifier
+from ou3d.objects.details import details
+from ou3d.objects.fit import PER_DOUBLING, fit_of_qualifier, fit_of_size
 from ou3d.objects.verdicts import SURE, verdicts
 from ou3d.settings import Querying
 
@@ -35,7 +37,9 @@ class Judge(Question):
         for prompt, sense in zip(self.prompts, self.senses, strict=False):
             self._explain(prompt, sense, clues)
             own = logits[:, prompt.label]
-            if not self.scheme.exhaustive:
+            if prompt.meaning.concept.detail and prompt.meaning.trust == 1 and not sense.described:
+                own = np.delete(logits, prompt.label, axis=1).max(1) + _as_detail(prompt, clues)
+            elif not self.scheme.exhaustive:
                 own = logits[:, 0] + self._searched(prompt, sense, own - logits[:, 0], clues, weights)
             elif prompt.qualifiers and (chosen := own > logits.max(1) - 1).any():
                 own, found = own.copy(), Candidates(clues, chosen)
@@ -55,7 +59,7 @@ class Judge(Question):
         score = answer.score.copy()
         for prompt, sense in zip(self.prompts, self.senses, strict=False):
             meaning, chosen = prompt.meaning, answer.label == prompt.label
-            small = meaning.listed and "width" in meaning.size and meaning.size.get("length", (0, np.inf))[1] <= SMALL
+            small = meaning.listed and "width" in meaning.size and meaning.longest <= SMALL
             alone = len(self.scheme.classes[prompt.label - 1].prompts) == 1 and not sense.described
             if small and alone and chosen.any() and (found := Candidates(clues, chosen)).count:
                 doubted = (verdicts(meaning, sense, found, self.knowledge, weights) < 0)[found.object]
@@ -88,12 +92,25 @@ class Judge(Question):
             notes.append(f'"{prompt.text}" is like nothing that ou3d knows, so only its appearance counts')
         if (unknown and not clues.has_looks) or (scene.painted and COLOURS.keys() & set(prompt.qualifiers)):
             notes.append(f'"{name}" cannot be told without colour; give --ortho, or --examples')
-        if meaning.trust and meaning.size.get("length", (0, np.inf))[1] < LEAST * scene.survey.voxel:
+        if meaning.trust and not _resolves(clues, meaning):
             notes.append(f'"{name}" is too small for points that lie {scene.survey.voxel:.1f} m apart')
         for note in notes:
             if note not in self.said:
                 log.info(note)
         self.said.update(notes)
+
+
+def _as_detail(prompt: Prompt, clues: Clues) -> np.ndarray:
+    """Each grain's log-odds against all else, for a small thing on a roof."""
+    meaning, margin = prompt.meaning, np.full(clues.grains, -PER_DOUBLING, np.float32)
+    if _resolves(clues, meaning) and (chosen := details(clues.scene, meaning.concept.detail == "relief")).any():
+        found = Candidates(clues, chosen)
+        margin[found.grain] = _narrowed(prompt, found, SURE + fit_of_size(meaning.size, found))[found.object]
+    return margin
+
+
+def _resolves(clues: Clues, meaning: Meaning) -> bool:
+    return meaning.longest >= LEAST * clues.scene.survey.voxel
 
 
 def _narrowed(prompt: Prompt, found: Candidates, verdict: np.ndarray) -> np.ndarray:

@@ -19,7 +19,7 @@ VISIBLE = 10  # voxels along the smallest thing that appearance alone can tell
 
 def verdicts(meaning: Meaning, sense: Sense, found: Candidates, knowledge: Knowledge, weights: Weights) -> np.ndarray:
     """Log-odds [objects], from their mean shape, their mean appearance and their size."""
-    clues, entries = found.clues, [(concept, word) for concept, word in knowledge.entries if not concept.abstract]
+    clues, entries = found.clues, [(concept, word) for concept, word in knowledge.entries if concept.competes]
     senses = [sense, *(Sense(0, (word,), knowledge, concept) for concept, word in entries)]
     own_size = meaning.size if meaning.trust == 1 else {"length": (VISIBLE * clues.scene.survey.voxel, np.inf)}
     sizes = [own_size, *(concept.size_of(word) for concept, word in entries)]

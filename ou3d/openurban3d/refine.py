@@ -25,7 +25,7 @@ KIND_SHARE = 0.5  # a building is only sometimes a church
 class Refiner:
     def __init__(self, phrases: Phrases, scene_kind: str) -> None:
         knowledge = Knowledge(phrases, scene_kind)
-        concrete = [concept for concept in knowledge.concepts if not concept.abstract]
+        concrete = [concept for concept in knowledge.concepts if concept.competes]
         scheme = Scheme(tuple(Class(concept.name, concept.words[:1]) for concept in concrete))
         self.question = Question(scheme, phrases, scene_kind, Querying())
         self.pulls = _pulls(concrete, knowledge)

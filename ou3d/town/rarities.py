@@ -53,7 +53,7 @@ def rare_survey(seed: int | list[int]) -> tuple[Scan, str]:
     """Open water, bare hills, towns on several levels, great halls or graded plains; otherwise as `random_survey`."""
     random = np.random.default_rng(seed)
     while True:
-        sorts, shares = (_waters, _hills, _podia, _halls, _plains), (0.22, 0.3, 0.23, 0.11, 0.14)
+        sorts, shares = (_waters, _hills, _podia, _halls, _plains), (0.22, 0.28, 0.2, 0.11, 0.19)
         scan, tracer = sorts[random.choice(len(sorts), p=shares)](random)
         if len(scan.xyz) >= FEWEST_POINTS:
             return delivered(scan, tracer), "aerial"

@@ -96,7 +96,7 @@ class Tracer:
         sunk = (
             (kind > Kind.WATER)
             & (kind != Kind.BRIDGE)
-            & (above < np.where(leafy, 0.1, 0.06))
+            & (above < np.where(leafy, 0.15, 0.09))
             & (leafy | (above > -0.1))
         )
         xyz[sunk, 2] -= above[sunk].clip(max=0)

@@ -69,7 +69,7 @@ class Search:
         self.features = replace(features, table=features.table.astype(np.float32))  # once, not for each phrase
         self.pupil = Pupil(self.scene, self.features)
         self.phrases = Phrases(features.space, device, model)
-        self.vocabulary = [each.words[0] for each in read_concepts(self.scene.survey.kind) if not each.abstract]
+        self.vocabulary = [each.words[0] for each in read_concepts(self.scene.survey.kind) if each.competes]
         voxels = len(self.scene.xyz)
         self.shown = np.sort(np.random.default_rng(0).permutation(voxels)[:most_points])
         self.xyz, self.rgb = self.scene.xyz[self.shown], self.scene.rgb[self.shown]

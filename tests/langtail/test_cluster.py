@@ -13,7 +13,7 @@ from ou3d.files.stage import Recipe, create_stage
 from ou3d.langtail.cluster import cluster_features, write_prototypes
 from ou3d.langtail.predict import Discovered
 from ou3d.langtail.prototypes import SIZE_POWER, closeness, discover, merge, pseudo_labels
-from ou3d.langtail.superpoints import CUES, grain_cues, sample_superpoints
+from ou3d.langtail.superpoints import CUES, sample_superpoints
 from ou3d.scenes import SceneSource
 from ou3d.settings import Computing, Querying
 from ou3d.settings.langtail import Clustering
@@ -86,17 +86,6 @@ def test_without_cues_prototypes_of_one_entity_merge_first():
     entity = np.array([0, 1, 1, 0, 1, 0])
     assert merge(replace(prototypes, votes=100 * np.eye(2, dtype=int)[entity]), 2).tolist() == entity.tolist()
     assert merge(prototypes, 2).tolist() != entity.tolist()
-
-
-def test_a_deck_runs_on_to_the_ground_and_a_flat_roof_does_not(scene_of):
-    x, y = np.mgrid[:60:0.25, :40:0.25].reshape(2, -1)
-    deck, roof = (abs(x - 30) < 7) & (abs(y - 10) < 3), (abs(x - 8) < 5) & (abs(y - 30) < 5)
-    scene = scene_of(np.c_[x, y, 5 * roof - np.clip(8 - abs(x - 30), 0, 4) * ~deck * (abs(x - 30) < 7)])
-    height = np.where(deck, np.clip(7 - abs(x - 30), 0, 4), 5 * roof)
-    grain = scene.superpoints[0][scene.voxel_of_point]
-    heights = np.bincount(grain, height) / np.bincount(grain)  # as if the ground had been found without fault
-    cue = grain_cues(replace(scene, traits=scene.traits | {"height": heights}))[grain, -1] > 0
-    assert cue[deck & (height > 2)].mean() > 0.7 and not cue[roof].any()
 
 
 def test_the_sample_is_bounded_and_even():

@@ -66,7 +66,7 @@ def test_only_entities_with_a_mask_are_sampled():
     assert {len(set(draw)) for draw in draws} == {2} and set(np.concatenate(draws)) == {0, 2, 3}
 
 
-@pytest.mark.parametrize("trait", ["height", "foliage", "roof"])
+@pytest.mark.parametrize("trait", ["height", "foliage", "roof", "deck"])
 def test_the_network_sees_what_the_cues_measure(trait, scene):
     """Or it could not learn the clusters that they cut."""
     changed, voxels = (
