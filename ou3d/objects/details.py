@@ -8,6 +8,7 @@ from ou3d.files.layouts import GRAINS, Scene
 from ou3d.geometry.groups import connected_groups, group_cells, group_max, group_mean
 
 BEARINGS = np.exp(2j * np.pi * np.arange(12) / 12).view(float).reshape(-1, 2)
+STRAYS = 2  # bearings that may disagree
 RING = 1.3  # metres from a place to the roof that it is compared with, and so the most that a detail can measure
 RISE = 0.4, 3.0  # metres; what is higher hangs over the roof
 CONTRAST = 0.15  # in the logarithms of red, green and blue, beyond the roof's own mottling
@@ -51,15 +52,19 @@ class _Roofs:
     def raised(self) -> np.ndarray:
         """Above where the roof leads from nearly every side, which a ridge or the tip of a hipped roof is not."""
         inner, outer = self.around(self.z, RING), self.around(self.z, 1.5 * RING)
-        expected = np.where(np.abs(inner - outer) < RING, np.maximum(inner, 3 * inner - 2 * outer), np.nan)
-        rise = np.sort(self.z[self.places, None] - expected)  # NaN comes last
-        return np.isfinite(rise[:, 7]) & (rise[:, 2] > RISE[0]) & (rise[:, 2] < RISE[1])
+        inner[~(np.abs(inner - outer) < RING)] = np.nan
+        led = np.maximum(inner, 3 * inner - 2 * outer)
+        # From beyond a ridge the roof leads too high, so the opposite side has a say.
+        expected = np.maximum(inner, np.fmin(led, np.roll(led, len(BEARINGS) // 2, axis=1)))
+        rise = self.z[self.places, None] - expected
+        least = np.sort(rise)[:, STRAYS]  # NaN comes last
+        return (np.isfinite(rise).mean(1) > 0.6) & (least > RISE[0]) & (least < RISE[1])
 
     def spotted(self) -> np.ndarray:
         """Of another colour than an even roof that lies all around."""
         colour = np.log(self.scene.rgb + np.float32(20))
         ring = self.around(colour, RING)
         usual = np.sort(ring, axis=1)[:, len(BEARINGS) // 2]
-        mottling = np.sort(np.square(ring - usual[:, None]).mean(2))[:, 9] ** 0.5
-        level = (np.abs(self.around(self.z, RING) - self.z[self.places, None]) < 1.3 * RING).sum(1) >= 11
+        mottling = np.sort(np.square(ring - usual[:, None]).mean(2))[:, -1 - STRAYS] ** 0.5
+        level = (np.abs(self.around(self.z, RING) - self.z[self.places, None]) < 1.3 * RING).mean(1) > 0.9
         return level & (np.square(colour[self.places] - usual).mean(1) ** 0.5 > CONTRAST + 2 * mottling)

@@ -22,6 +22,8 @@ from ou3d.settings import Querying
 
 log = logging.getLogger(__name__)
 
+# Log-odds at which candidates are cut out. A thing that ran into its surroundings at one gets another look at the next.
+LEVELS = 0, 1, 2, 3
 SMALL = 20.0  # metres
 LEAST = 3  # voxels along the smallest thing that can be told by its size
 
@@ -68,19 +70,22 @@ class Judge(Question):
 
     def _searched(self, prompt: Prompt, sense: Sense, margin: np.ndarray, clues: Clues, weights: Weights) -> np.ndarray:
         """Each grain's log-odds against the background, once its object is judged."""
-        meaning, chosen = prompt.meaning, margin > 0
-        countable = not sense.described and (bool(meaning.size) or not meaning.listed)
-        if countable and meaning.trust and "top" in meaning.size:  # what stands up is proposed by its shape as well
-            chosen |= shape_fits(clues, [replace(sense, trust=1)], weights)[0] @ clues.shapes > 0.5
-        if not ((countable or prompt.qualifiers) and chosen.any()):
-            return margin
-        found, margin = Candidates(clues, chosen), np.minimum(margin, -1)
-        if found.count:
-            verdict = (
-                verdicts(meaning, sense, found, self.knowledge, weights) if countable else np.full(found.count, SURE)
-            )
-            margin[found.grain] = _narrowed(prompt, found, verdict)[found.object]
-        return margin
+        meaning, judged, left = prompt.meaning, np.minimum(margin, -1), np.ones(len(margin), bool)
+        if sense.described or (meaning.listed and not meaning.size):  # it cannot be counted
+            if not (prompt.qualifiers and (margin > 0).any()):
+                return margin
+            found = Candidates(clues, margin > 0)
+            judged[found.grain] = _narrowed(prompt, found, np.full(found.count, SURE))[found.object]
+            return judged
+        proposals = [margin > level for level in LEVELS]
+        if meaning.trust and "top" in meaning.size:  # what stands up is proposed by its shape as well
+            proposals[0] |= shape_fits(clues, [replace(sense, trust=1)], weights)[0] @ clues.shapes > 0.5
+        for chosen in proposals:
+            if (chosen & left).any() and (found := Candidates(clues, chosen & left)).count:
+                verdict = verdicts(meaning, sense, found, self.knowledge, weights)
+                judged[found.grain] = _narrowed(prompt, found, verdict)[found.object]
+                left[found.grain[verdict[found.object] > 0]] = False
+        return judged
 
     def _explain(self, prompt: Prompt, sense: Sense, clues: Clues) -> None:
         """Say, once, how a phrase was understood and why it may find nothing."""

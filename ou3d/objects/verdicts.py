@@ -14,14 +14,15 @@ SHARPNESS = 100.0  # log-odds per unit of cosine: about the scale that such enco
 FAINT = 0.02  # a cosine that any phrase reaches somewhere
 DOUBT = 0.02  # added to the chance of a shape
 RARE = 1.0  # log-odds against a phrase that is not a known word, or that shape alone cannot tell
-VISIBLE = 10  # voxels along the smallest thing that appearance alone can tell
+VISIBLE = {"length": 10, "width": 5}  # in voxels, of the smallest thing that appearance alone can tell
 
 
 def verdicts(meaning: Meaning, sense: Sense, found: Candidates, knowledge: Knowledge, weights: Weights) -> np.ndarray:
     """Log-odds [objects], from their mean shape, their mean appearance and their size."""
     clues, entries = found.clues, [(concept, word) for concept, word in knowledge.entries if concept.competes]
     senses = [sense, *(Sense(0, (word,), knowledge, concept) for concept, word in entries)]
-    own_size = meaning.size if meaning.trust == 1 else {"length": (VISIBLE * clues.scene.survey.voxel, np.inf)}
+    least = {side: (voxels * clues.scene.survey.voxel, np.inf) for side, voxels in VISIBLE.items()}
+    own_size = meaning.size if meaning.trust == 1 else least
     sizes = [own_size, *(concept.size_of(word) for concept, word in entries)]
 
     size = np.stack([fit_of_size(each, found) for each in sizes])

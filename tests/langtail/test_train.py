@@ -122,14 +122,15 @@ def test_the_entity_loss_parts_a_rare_entity_from_its_look_alikes(scene, colour_
     entity = (score > np.quantile(score, 0.95)).astype(np.int16)[part]
     bank = bank_of(tmp_path / "bank.h5", colour_features, features.space, entity)
 
-    def cosine(weight):
+    def parted(weight):
         adapter, prototypes = learn_adapter([colour_features], bank, Clustering("8,3"), Learning(weight, epochs=1))
         assert prototypes.space == adapter.space != adapter.source == features.space
-        common, rare = mean_features(entity, adapt(scene, features, adapter))
-        return normalised(common) @ normalised(rare), np.linalg.norm(rare)
+        adapted = adapt(scene, features, adapter)
+        common, rare = mean_features(entity, adapted)
+        along = mean_features(np.arange(len(entity)), adapted) @ normalised(rare - common)
+        return np.linalg.norm(rare - common) / along[entity == 0].std()
 
-    (apart, tightness), (before, _) = cosine(10), cosine(0)
-    assert apart < before - 0.2 and tightness > 0.75
+    assert parted(10) > 1.3 * parted(0)
 
 
 def test_an_adapter_gives_each_grain_its_own_row(scene, colour_features):

@@ -10,6 +10,7 @@ import pytest
 from ou3d import town as codes
 from ou3d.encoders.phrases import Phrases
 from ou3d.files.clouds import Labels, read_labels
+from ou3d.files.layouts import Features
 from ou3d.language.qualifiers import qualified
 from ou3d.language.scheme import typed_scheme
 from ou3d.objects.judge import Judge
@@ -105,3 +106,14 @@ def test_it_is_said_how_a_phrase_was_taken(stored, caplog, monkeypatch):
     assert '"football pitch" is taken as soccer pitch' in said and '"lorry" is taken as something like truck' in said
     assert '"giraffe" is like nothing' in said and '"car"' not in said
     assert '"red car" cannot be told without colour' in said and '"person" is too small' in said
+
+
+@pytest.mark.parametrize(("words", "exhaustive"), [("chimney", False), ("chimney,building,ground,tree", True)])
+def test_a_chimney_is_what_stands_on_a_roof(stored, town, scene_of, words, exhaustive):
+    assert not (labels(stored, words, exhaustive) == 1).any()
+    xyz, house = town[0].copy(), (town[2] == codes.HOUSE) & (town[0][:, :2] < 33).all(1)
+    off = np.abs(xyz[:, :2] - xyz[house, :2].mean(0)).max(1)
+    xyz[off < 0.5, 2] += 1.5
+    scene, phrases = scene_of(xyz), stored[2]
+    found = labels((scene, Features.blank(scene, phrases.space), phrases), words, exhaustive) == 1
+    assert found[off < 0.5].mean() > 0.6 and not found[off > 1.2].any()
