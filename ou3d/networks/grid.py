@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 from ou3d.core.errors import UserError
+from ou3d.networks.cpu_map import CpuKernelMap
 from ou3d.networks.kernel_map import ABSENT, KernelMap, TorchKernelMap, block_rows
 
 # Up to this stride, the coarser levels of a cloud stay in place whatever its bounds are.
@@ -143,7 +144,8 @@ def voxelize(points: Tensor, size: float, batch: Tensor | None = None, *, triton
 
     member = torch.empty_like(keys).scatter_(0, rows, torch.arange(len(rows), device=rows.device))
     coordinates = torch.column_stack([batch[member], cells[:, member].T])
-    return Grid(coordinates, keys, 1, depth, _triton_map_type() if triton else TorchKernelMap), rows
+    plain = CpuKernelMap if points.device.type == "cpu" else TorchKernelMap
+    return Grid(coordinates, keys, 1, depth, _triton_map_type() if triton else plain), rows
 
 
 def voxel_means(values: Tensor, rows: Tensor) -> Tensor:

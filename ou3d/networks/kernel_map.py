@@ -1,6 +1,7 @@
 """Kernel maps: the two inner products that every sparse convolution and its gradients reduce to."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Protocol
 
 import torch
@@ -71,12 +72,14 @@ class TorchKernelMap:
     """Gather, multiply and sum in plain PyTorch, on any device. Each target sums its own pairs in a fixed order."""
 
     def __init__(self, table: Tensor) -> None:
-        self._shape = table.shape
-        self._step = block_rows(table.device)
-        self._blocks = [_Block(rows) for rows in table.split(self._step)]
+        self._table, self._step = table, block_rows(table.device)
+
+    @cached_property
+    def _blocks(self) -> list[_Block]:
+        return [_Block(rows) for rows in self._table.split(self._step)]
 
     def convolve(self, features: Tensor, kernel: Tensor) -> Tensor:
-        result = features.new_empty(self._shape[0], kernel.shape[2])
+        result = features.new_empty(len(self._table), kernel.shape[2])
         scratch = features.new_empty(max(sum(block.sizes) for block in self._blocks), kernel.shape[2])
         weights = kernel.unbind()
         for block, rows in zip(self._blocks, result.split(self._step), strict=True):
@@ -89,7 +92,7 @@ class TorchKernelMap:
 
     def correlate(self, features: Tensor, gradient: Tensor) -> Tensor:
         dtype = torch.promote_types(features.dtype, torch.float32)
-        result = features.new_zeros(self._shape[1], features.shape[1], gradient.shape[1], dtype=dtype)
+        result = features.new_zeros(self._table.shape[1], features.shape[1], gradient.shape[1], dtype=dtype)
         sums = result.unbind()
         for block, rows in zip(self._blocks, gradient.split(self._step), strict=True):
             for tap in block.taps:

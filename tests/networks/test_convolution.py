@@ -92,6 +92,14 @@ class TestAgainstDense:
         check("3", device, triton)
 
 
+@pytest.mark.parametrize("kind", LAYERS)
+@pytest.mark.parametrize("points", [1, 170, 900])
+def test_the_compiled_loop_for_one_thread(kind, points, monkeypatch):
+    monkeypatch.setattr(torch, "get_num_threads", lambda: 1)
+    monkeypatch.setattr(kernel_map.TorchKernelMap, "convolve", None)
+    check(kind, "cpu", False, points, channels=(16, 48))
+
+
 @pytest.mark.skipif(INTERPRETED or CUDA or not find_spec("triton"), reason="needs Triton, and no other way to run it")
 def test_in_the_interpreter():
     # Triton reads the variable when it is first imported, so it takes a new process.
