@@ -13,6 +13,7 @@ import numpy as np
 
 from ou3d.core.errors import UserError
 from ou3d.core.hub import Space
+from ou3d.core.threads import import_ahead
 from ou3d.files.clouds import Cloud, read_chunks, read_cloud, to_metres, unusable
 from ou3d.files.layouts import Features, Scene
 from ou3d.files.layouts.tiles import Tile
@@ -32,12 +33,11 @@ HAVE_SCENES = ("scene", "tile", "poses", "views", "features")
 
 
 def read_scene(path: Path, reading: Reading, preparing: Preparing) -> Scene:
+    import_ahead("torch")
     return prepare_cloud(read_cloud(path, reading), path, reading, preparing)
 
 
 def prepare_cloud(cloud: Cloud, name: Path | str, reading: Reading, preparing: Preparing) -> Scene:
-    from ou3d.geometry.prepare import prepare
-
     points, left_out = Points.of(cloud, to_metres(cloud, reading)), unusable.tally(cloud.left_out)
     coordinates = Coordinates(cloud, reading) if preparing.ortho and points.usable.any() else None
     del cloud
@@ -45,6 +45,8 @@ def prepare_cloud(cloud: Cloud, name: Path | str, reading: Reading, preparing: P
         raise unusable.nothing_usable(name, left_out)
     unusable.report(name, left_out)
     survey = measure_survey(points, chosen_kind(points, preparing.scene, name))
+    from ou3d.geometry.prepare import prepare  # last, as it waits for torch
+
     if not (preparing.ortho and coordinates):
         return prepare(points, survey)
     draper = Draper(Path(preparing.ortho), coordinates, survey)

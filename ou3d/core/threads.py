@@ -5,6 +5,8 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextvars import ContextVar
+from importlib import import_module
+from threading import Thread
 from typing import Any
 
 from ou3d.core.cpus import cpu_count
@@ -21,6 +23,12 @@ def thread_count() -> int:
 def together(*jobs: Callable[[], Any]) -> list[Any]:
     """Their results."""
     return list(in_order(jobs, min(len(jobs), thread_count()), len(jobs)))
+
+
+def import_ahead(module: str) -> None:
+    """Begin a slow import on a spare core. Whoever imports the module next waits for the rest."""
+    if thread_count() > 1:
+        Thread(target=import_module, args=(module,)).start()
 
 
 def in_order[Result](jobs: Iterable[Callable[[], Result]], at_once: int, ahead: int = 0) -> Iterator[Result]:

@@ -57,7 +57,7 @@ def prepare(points: Points, survey: Survey, core: tuple[float, float, float, flo
         survey=survey,
         voxel_of_point=voxel_of_point,
         xyz=voxels.xyz,
-        rgb=np.round(rgb).astype(np.uint8),
+        rgb=np.round(rgb).astype(np.uint8, order="C"),
         painted=points.rgb is None,
         superpoints=superpoints,
         traits=traits_by_grain,

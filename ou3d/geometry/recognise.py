@@ -14,7 +14,7 @@ from ou3d.geometry.neighbourhoods import Neighbourhoods, find_neighbourhoods
 from ou3d.geometry.terrain import height_above_terrain
 from ou3d.geometry.voxels import Voxels
 from ou3d.networks.grid import voxelize
-from ou3d.networks.shape import HIDDEN, INPUTS, ShapeNetwork
+from ou3d.networks.shape import INPUTS, ShapeNetwork
 from ou3d.settings.profiles import PROFILES
 from ou3d.settings.shapes import SPRAWLING, VOTE_STEPS, network_voxel, shipped_weights
 
@@ -50,38 +50,48 @@ def on_terrain(logits: Tensor, scene_kind: str) -> np.ndarray:
     return (logits.T.softmax(0)[: PROFILES[scene_kind].terrain].sum(0) > 0.5).cpu().numpy()
 
 
+class _Run(NamedTuple):
+    """What the first heads give for some of the voxels."""
+
+    at: np.ndarray
+    hidden: Tensor  # float16, since all runs are held until the terrain is known
+    logits: Tensor
+    votes: np.ndarray
+    on_terrain: np.ndarray
+
+
 def recognise(
     voxels: Voxels, scene_kind: str, near: Neighbourhoods | None = None, network: ShapeNetwork | None = None
 ) -> Recognition:
     """`voxels` are zoomed as the kind of scene asks."""
     measures = torch.from_numpy(measure(voxels, near or find_neighbourhoods(voxels.xyz, voxels.size)))
-    network, voxel = network or shipped_network(scene_kind), network_voxel(voxels.size)
-    hidden, logits, votes = _first_look(network, measures, torch.from_numpy(voxels.xyz / np.float32(voxel)))
-    first = on_terrain(logits, scene_kind)
-    height = torch.from_numpy(height_above_terrain(voxels.xyz, first, CELL * voxel))
+    network, voxel, profile = network or shipped_network(scene_kind), network_voxel(voxels.size), PROFILES[scene_kind]
+    runs = _first_look(network, measures, torch.from_numpy(voxels.xyz / np.float32(voxel)), scene_kind)
+    terrain, sprawling = np.empty(len(measures), bool), np.isin(profile.shapes, SPRAWLING)
+    for run in runs:
+        terrain[run.at] = run.on_terrain
+    height = height_above_terrain(voxels.xyz, terrain, CELL * voxel)
+    shapes, votes = np.empty((len(profile.shapes), len(height)), np.float32), np.empty((len(height), 3), np.int8)
 
-    def correct(total: Tensor, hidden: Tensor, height: Tensor) -> None:
-        total.copy_((total + network.heads.correction(hidden.to(_dtype()), height)).T.softmax(0).T)
+    def correct(run: _Run) -> None:
+        correction = network.heads.correction(run.hidden.to(_dtype()), torch.from_numpy(height[run.at]))
+        shapes[:, run.at] = chance = (run.logits + correction).T.softmax(0).numpy()
+        run.votes[chance[sprawling].sum(0) > 0.5] = 0
+        run.votes[still := chance[: profile.terrain].sum(0) > 0.5, 2] = -1
+        terrain[run.at], votes[run.at] = run.on_terrain & still, run.votes
 
-    runs = zip(logits.split(ROWS), hidden.split(ROWS), height.split(ROWS), strict=True)
-    side_by_side([partial(correct, *run) for run in runs])
-    shapes, profile = logits.numpy(), PROFILES[scene_kind]
-    terrain = shapes[:, : profile.terrain].sum(1) > 0.5
-    sprawls = shapes @ np.isin(profile.shapes, SPRAWLING).astype(np.float32) > 0.5
-    votes[:, 2] = votes[:, 2].expm1().clamp(min=1 / VOTE_STEPS)
-    steps = votes.mul_(VOTE_STEPS).round_().clamp_(-127, 127).to(torch.int8).numpy() * ~sprawls[:, None]
-    steps[terrain, 2] = -1
-    return Recognition(shapes, height_above_terrain(voxels.xyz, first & terrain, CELL * voxel), steps)
+    side_by_side([partial(correct, run) for run in runs])
+    del runs
+    return Recognition(shapes.T, height_above_terrain(voxels.xyz, terrain, CELL * voxel), votes)
 
 
 def _dtype() -> torch.dtype:
     return fastest_dtype(torch.device("cpu"))
 
 
-def _first_look(network: ShapeNetwork, measures: Tensor, places: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-    """What the first heads give. Inputs are made twice, a run at a time, which costs less than keeping them."""
-    hidden, votes = torch.empty(len(places), HIDDEN, dtype=torch.float16), torch.empty(len(places), 3)
-    logits = torch.empty(network.heads.first.out_features, len(places)).T
+def _first_look(network: ShapeNetwork, measures: Tensor, places: Tensor, scene_kind: str) -> list[_Run]:
+    """Inputs are made twice, a run at a time, which costs less than keeping them."""
+    runs = []
 
     def inputs(at: Tensor) -> Tensor:
         return network_inputs(measures.index_select(0, at), places.index_select(0, at))
@@ -94,10 +104,14 @@ def _first_look(network: ShapeNetwork, measures: Tensor, places: Tensor) -> tupl
             sums.index_add_(0, row, inputs(at))
         context = network.trunk(sums.div_(torch.bincount(rows)[:, None]).to(_dtype()), grid)
         for at, row in zip(both[: len(own)].split(ROWS), rows[: len(own)].split(ROWS), strict=True):
-            found = network.heads(context.index_select(0, row), inputs(at))
-            for whole, part in zip((hidden, logits, votes), found, strict=True):
-                whole.index_copy_(0, at, part.to(whole.dtype))
+            hidden, logits, votes = network.heads(context.index_select(0, row), inputs(at))
+            runs.append(_Run(at.numpy(), hidden.half(), logits, _in_steps(votes), on_terrain(logits, scene_kind)))
 
     pieces = sorted(blocks(places[:, :2].floor().int().numpy(), BLOCK, MARGIN), key=lambda block: -len(block[0]))
     side_by_side([partial(look, *block) for block in pieces])
-    return hidden, logits, votes
+    return runs
+
+
+def _in_steps(votes: Tensor) -> np.ndarray:
+    votes[:, 2] = votes[:, 2].expm1().clamp(min=1 / VOTE_STEPS)
+    return votes.mul_(VOTE_STEPS).round_().clamp_(-127, 127).to(torch.int8).numpy()
