@@ -58,6 +58,15 @@ def prepare_cloud(cloud: Cloud, name: Path | str, reading: Reading, preparing: P
     return replace(prepare(coloured, survey), drape=drape)
 
 
+def with_shapes(scene: Scene) -> Scene:
+    """A scene of release 0.1 recorded no shapes or votes. Only such a one has to wait for torch."""
+    if scene.shapes is not None:
+        return scene
+    from ou3d.geometry.prepare import add_shapes
+
+    return add_shapes(scene)
+
+
 def preparing_options(preparing: Preparing) -> dict[str, Any]:
     """For a recipe. An orthophoto counts by its content, wherever it is."""
     return options_of(preparing) | {"ortho": preparing.ortho and orthophoto_digest(Path(preparing.ortho))}

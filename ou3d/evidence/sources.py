@@ -12,6 +12,7 @@ from ou3d.files.layouts import PARTS, Features, Scene
 from ou3d.geometry.groups import group_any
 from ou3d.language.knowledge import Concept
 from ou3d.language.senses import Sense
+from ou3d.scenes import with_shapes
 from ou3d.settings.shapes import TERRAIN, known_as
 from ou3d.settings.traits import TRAITS
 
@@ -23,8 +24,7 @@ class Clues:
     """All that the sources may look at, made ready once for any number of senses."""
 
     def __init__(self, scene: Scene, features: Features) -> None:
-        if scene.shapes is None:
-            scene = import_module("ou3d.geometry.prepare").with_shapes(scene)  # that imports torch
+        scene = with_shapes(scene)
         self.scene, self.features = scene, features
         grain, part, _ = scene.superpoints
         self.grains = scene.contacts.shape[0]

@@ -72,8 +72,7 @@ def prepare(points: Points, survey: Survey, core: tuple[float, float, float, flo
     return scene if scene.shows_only_shape else replace(scene, peers=likeness.peers(looks, np.bincount(part)))
 
 
-def with_shapes(scene: Scene) -> Scene:
-    """For a scene of release 0.1, which recorded no shapes, votes or echoes."""
+def add_shapes(scene: Scene) -> Scene:
     shapes, _, votes = recognise_scene(scene)
     return replace(scene, shapes=_by_grain(shapes, scene.superpoints[GRAINS], scene.survey.profile), votes=votes)
 

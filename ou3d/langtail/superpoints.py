@@ -1,7 +1,6 @@
 """What is clustered: a part's mean feature, and a few cues from its geometry. What is labelled is a grain."""
 
 from collections.abc import Iterable, Sequence
-from importlib import import_module
 
 import numpy as np
 from scipy.special import expit
@@ -9,6 +8,7 @@ from scipy.special import expit
 from ou3d.core.vectors import normalised
 from ou3d.files.layouts import GRAINS, PARTS, Features, Scene
 from ou3d.geometry.groups import group_mean
+from ou3d.scenes import with_shapes
 from ou3d.settings.langtail import MOST_SUPERPOINTS
 
 CUES = 5
@@ -37,8 +37,7 @@ def grain_cues(scene: Scene) -> np.ndarray:
 
 def grain_shapes(scene: Scene, names: Sequence[str]) -> np.ndarray:
     """Float32 [grains, names]: the square root of each shape's chance; 0 if its network has no such shape."""
-    if names and scene.shapes is None:
-        scene = import_module("ou3d.geometry.prepare").with_shapes(scene)  # that imports torch
+    scene = with_shapes(scene) if names else scene
     roots = np.zeros((scene.contacts.shape[0], len(names)), np.float32)
     for column, name in zip(roots.T, names, strict=True):
         column[:] = (scene.shapes or {}).get(name, 0)

@@ -7,6 +7,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
 
+_intrinsic: Any = intrinsic  # its stubs count the typing context as an argument
 LANES = 16
 _VECTOR, _lanes = ir.VectorType(ir.FloatType(), LANES), type("Lanes", (types.Type,), {})("lanes")
 
@@ -22,13 +23,13 @@ def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     return builder.bitcast(builder.gep(data, [arguments[1]]), _VECTOR.as_pointer())
 
 
-@intrinsic
+@_intrinsic
 def load(_: Any, array: Any, at: Any) -> Any:
     """From a contiguous float32 array, counted as if it were flat."""
     return _lanes(array, types.intp), lambda *call: call[1].load(_address(*call), align=4)
 
 
-@intrinsic
+@_intrinsic
 def store(_: Any, array: Any, at: Any, values: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         builder.store(arguments[2], _address(context, builder, signature, arguments), align=4)
@@ -36,7 +37,7 @@ def store(_: Any, array: Any, at: Any, values: Any) -> Any:
     return types.void(array, types.intp, _lanes), build
 
 
-@intrinsic
+@_intrinsic
 def add_scaled(_: Any, total: Any, factor: Any, values: Any) -> Any:
     """total + factor * values."""
 
