@@ -6,8 +6,10 @@ from scipy import sparse
 
 def stable_order(keys: np.ndarray) -> np.ndarray:
     """A stable argsort of integers from 0 up. numpy sorts values several times faster, so each carries its index."""
-    bits = len(keys).bit_length()
-    if int(keys.max(initial=0)).bit_length() + bits > 63:
+    bits, key_bits = len(keys).bit_length(), int(keys.max(initial=0)).bit_length()
+    if key_bits <= 8:  # a radix sort
+        return np.argsort(keys.astype(np.uint8), kind="stable")
+    if key_bits + bits > 63:
         return np.argsort(keys, kind="stable")
     packed = keys.astype(np.int64) << bits | np.arange(len(keys))
     packed.sort()

@@ -1,9 +1,11 @@
 """Points thinned to one for each voxel."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
+from ou3d.core.threads import together
 from ou3d.files.layouts import Scene, Survey
 from ou3d.geometry.groups import group_cells, group_mean
 from ou3d.geometry.points import Points
@@ -48,11 +50,15 @@ def voxelise(points: Points, survey: Survey) -> tuple[Voxels, np.ndarray]:
     voxel = group_cells(millimetres // voxel_sides(survey.voxel))
     voxel_of_point = np.full(len(points.xyz), -1, np.int32)
     voxel_of_point[usable] = voxel
-    xyz = np.round(group_mean(voxel, millimetres) * np.float32(1.024)) / np.float32(1024)  # binary steps compress well
-    rgb, intensity, echo = (
-        None if part is None else group_mean(voxel, part[usable])
-        for part in (points.rgb, points.intensity, points.echo)
+
+    def mean(part: np.ndarray | None) -> np.ndarray | None:
+        return None if part is None else group_mean(voxel, part[usable])
+
+    xyz, rgb, intensity, echo = together(
+        partial(group_mean, voxel, millimetres),
+        *(partial(mean, part) for part in (points.rgb, points.intensity, points.echo)),
     )
+    xyz = np.round(xyz * np.float32(1.024)) / np.float32(1024)  # binary steps compress well
     dark, bright = survey.intensity_range
     # A field that holds only 0 and 1 is somebody's flag, and no measurement.
     measured = bright > dark and (dark, bright) != (0, 1)

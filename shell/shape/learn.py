@@ -35,6 +35,7 @@ SURVEYS = {"aerial": "rarities:aerial_survey", "street": "streets:street_survey"
 EPOCHS = 20  # lines of progress
 ARRIVAL = 0.85  # share of the steps by which the last survey has been simulated
 REAL_STEPS, REAL_RATE = 0.2, 0.15  # as shares of the simulation's
+LEAFY_BIAS = 0.7  # log-odds by which the soft IoU makes the aerial network favour vegetation, in fresh simulations
 
 
 def simulated(kind: str, seed: int, number: int) -> np.ndarray:
@@ -49,6 +50,15 @@ def taught(weights: Path, seed: int, path: Path) -> list[np.ndarray]:
     return list(real_lessons(Points.of(cloud, to_metres(cloud, reading)), ShapeNetwork.read(weights), random))
 
 
+def settled(network: ShapeNetwork, earlier: ShapeNetwork, kind: str) -> ShapeNetwork:
+    """The mean of two rounds' weights, since each round's errors on real clouds are largely its own."""
+    for own, other in zip(network.cpu().state_dict().values(), earlier.state_dict().values(), strict=True):
+        if own.is_floating_point():
+            own.lerp_(other, 0.5)
+    network.heads.first.bias.data[PROFILES[kind].shapes.index("vegetation")] -= LEAFY_BIAS
+    return network
+
+
 def main(
     kind: str,
     output: Path,
@@ -60,6 +70,7 @@ def main(
     rate: float = 0.01,
     seed: int = 0,
     start: Path | None = None,
+    settle: bool = False,
     workers: int = max(cpu_count() - 1, 1),
 ) -> None:
     """KIND is aerial, street or indoor. The defaults are a trial of a few minutes on one core."""
@@ -84,6 +95,8 @@ def main(
                 for rows in pieces:
                     lessons.add_real(rows)
             learn(REAL_RATE * rate, Schedule(round(REAL_STEPS * EPOCHS), batch, seed + 1))
+        if start and settle:
+            settled(network, ShapeNetwork.read(start), kind).write(output)
 
 
 if __name__ == "__main__":
