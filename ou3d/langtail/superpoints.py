@@ -29,8 +29,8 @@ def mean_features(group_of_voxel: np.ndarray, features: Features) -> np.ndarray:
 
 def grain_cues(scene: Scene) -> np.ndarray:
     """Float32 [grains, CUES]: off the ground, height, foliage, roof and deck. Indoors the last three mean nothing."""
-    height = scene.trait("height")
-    outdoors = np.stack([scene.trait("foliage"), scene.trait("roof"), 1.5 * scene.trait("deck")], axis=1)
+    height, deck = scene.trait("height"), np.nan_to_num(scene.trait("deck"))  # release 0.1 left some undecided
+    outdoors = np.stack([scene.trait("foliage"), scene.trait("roof"), 1.5 * deck], axis=1)
     outdoors *= scene.survey.profile.outdoors
     return np.column_stack([1.5 * expit((height - 0.25) / 0.05), np.log1p(height.clip(0)) / 4, outdoors])
 

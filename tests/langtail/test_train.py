@@ -77,6 +77,11 @@ def test_the_network_sees_what_the_cues_measure(trait, scene):
     assert (point_inputs(changed, "all")(voxels) != point_inputs(scene, "all")(voxels)).any()
 
 
+def test_a_deck_that_an_old_scene_left_undecided_is_no_deck(scene):
+    undecided = replace(scene, traits=scene.traits | {"deck": np.full_like(scene.traits["deck"], np.nan)})
+    assert np.array_equal(grain_cues(undecided), grain_cues(scene) * [1, 1, 1, 1, 0])
+
+
 def bank_of(path, stage, space, entity):
     with create_stage(path, Recipe("bank", None)) as writer:
         writer.write("bank", Bank(space, ("low", "high"), np.eye(2, 32, dtype=np.float32), np.bincount(entity)))
