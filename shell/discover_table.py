@@ -82,10 +82,9 @@ class Trials:
         return [*map(np.mean, parts), len(match.items() & by_name(tally, {}).items())]
 
 
-def rows(trials: Trials, bank: Path, unaligned: Path | None, plain: Path | None) -> dict[str, Callable]:
+def rows(trials: Trials, bank: Path, aligned: Path | None, plain: Path | None) -> dict[str, Callable]:
     count = len(trials.scheme.classes)
-    kmeans, flat = Clustering(str(count), "local", method="kmeans"), Clustering(str(max(count, 20)))
-    local = Clustering(branches="local")
+    kmeans, flat = Clustering(str(count), method="kmeans"), Clustering(str(max(count, 20)), "both")
 
     def trained(clustering: Clustering = Clustering(), bank: Path = bank, **learning: float) -> Callable:
         return partial(trials.trained, clustering, Learning(**learning), bank)
@@ -95,15 +94,15 @@ def rows(trials: Trials, bank: Path, unaligned: Path | None, plain: Path | None)
         "k-means on the warm-up features": trained(kmeans, epochs=0),
         "Default": trained(),
     }
-    if not (unaligned and plain):
+    if not (aligned and plain):
         return table
     return table | {
         "1. Two branches, one level": trained(flat, entity_weight=0),
-        "2. With entities": trained(flat, unaligned),
-        "3. With alignment": trained(flat),
-        "Local branch only": trained(local),
-        "Local branch, untrained": trained(local, epochs=0),
-        "Local branch, no priors": trained(replace(local, priors=False), plain),
+        "2. With entities": trained(flat),
+        "3. With alignment": trained(flat, aligned),
+        "4. With three levels": trained(Clustering(branches="both"), aligned),
+        "Default, untrained": trained(epochs=0),
+        "Default, no priors": trained(Clustering(priors=False), plain),
         "The entities' masks, unmerged": partial(trials.masks, bank),
     }
 
@@ -113,7 +112,7 @@ def main(
     scheme: str,
     bank: Path = typer.Option(),
     seeds: str = "0 1 2",
-    unaligned: Path | None = None,
+    aligned: Path | None = None,
     plain: Path | None = None,
 ) -> None:
     trials = Trials([KeptStage(path) for path in input_paths(["-"])], read_scheme(scheme), folder / "prototypes.h5")
@@ -124,7 +123,7 @@ def main(
             scores[row][seed] = list(map(float, figures))
 
     print(f"{'Mean (range) over the seeds':32}", *(f"{column:>17}" for column in COLUMNS))
-    for row, run in rows(trials, bank, unaligned, plain).items():
+    for row, run in rows(trials, bank, aligned, plain).items():
         for seed in seeds.split():
             if seed not in scores[row]:
                 scores[row][seed] = run(int(seed))

@@ -25,7 +25,7 @@ files=$(views "$work/views" "$@")
 text=$(features "$work/text" <<<"$files")
 banks=(--bank "$(bank "$work/bank.h5" <<<"$text")")
 if [[ ${PARTS:-yes} == yes ]]; then
-    banks+=(--unaligned "$(bank "$work/unaligned.h5" --no-align <<<"$text")")
+    banks+=(--aligned "$(bank "$work/aligned.h5" --align <<<"$text")")
     banks+=(--plain "$(bank "$work/plain.h5" --no-priors <<<"$text")")
 fi
 dino_features "$work/dino" <<<"$files" |

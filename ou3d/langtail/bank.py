@@ -64,7 +64,7 @@ def write_bank(
             f"{'only one entity was' if found.any() else 'no entities were'} found in the clouds; "
             "check the views with `ou3d preview`, or name what is there with --entities"
         )
-    if banking.align:
+    if banking.aligned:
         centred = normalised(text(phrases) - text(phrases)[found].mean(0))
         if student:
             vectors[found] = align(vectors[found], centred[found])

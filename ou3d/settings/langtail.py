@@ -26,19 +26,25 @@ class Banking:
         None, "Take the masks from SAM 3, given as facebook/sam3 (gated) or a folder, not from text-aligned regions."
     )
     priors: bool = setting(True, "Add the things that the shape network knows, and let it take part in the masks.")
-    align: bool = setting(True, "Give the entities the same angles between them as their phrases have (eq. 4).")
+    align: bool | None = setting(
+        None, "Give the entities the same angles between them as their phrases have (eq. 4; default off; paper on)."
+    )
     preset: Preset = preset_setting()
 
     @property
     def with_priors(self) -> bool:
         return self.priors and self.preset != "paper"
 
+    @property
+    def aligned(self) -> bool:
+        return self.preset == "paper" if self.align is None else self.align
+
 
 @dataclass(frozen=True)
 class Clustering:
     levels: str = setting("120,80,20", "Clusters at each level, separated by commas.")
-    branches: Literal["both", "local", "global"] = setting(
-        "both", "Cluster the features (local), their graph's patterns (global), or both."
+    branches: Literal["both", "local", "global"] | None = setting(
+        None, "Cluster the features (local), their graph's patterns (global), or both (default local; paper both)."
     )
     patterns: int = setting(50, "Groups of graph patterns in the global branch.", min=1, max=256)
     priors: bool = setting(True, "Use heights and the shape network's chances as well as the features.")
@@ -63,7 +69,8 @@ class Clustering:
 
     @property
     def branch_names(self) -> tuple[str, ...]:
-        return ("local", "global") if self.branches == "both" else (self.branches,)
+        branches = self.branches or ("both" if self.preset == "paper" else "local")
+        return ("local", "global") if branches == "both" else (branches,)
 
 
 @dataclass(frozen=True)

@@ -75,6 +75,11 @@ def test_cues_take_part_only_with_priors(method):
     assert follows_the_cue(True) and not follows_the_cue(False)
 
 
+def test_only_the_papers_preset_has_the_global_branch_unasked():
+    paper, default = (discover(long_tail()[0], SPACE, Clustering("6", preset=preset)) for preset in ("paper", "best"))
+    assert (len(paper.vectors), len(default.vectors)) == (12, 6)
+
+
 def test_the_papers_preset_has_no_cues():
     described, _ = long_tail()
     paper, default = (discover(described, SPACE, Clustering("6", preset=preset)) for preset in ("paper", "best"))
@@ -102,7 +107,7 @@ def test_too_few_superpoints(colour_features):
         discover(long_tail()[0][:3].repeat(50, 0), SPACE, Clustering("4"))
 
 
-@pytest.mark.parametrize("levels", ["", "many", "20,,5", "1", "-3", "400,200"])
+@pytest.mark.parametrize("levels", ["", "many", "20,,5", "1", "-3", "800,400"])
 def test_bad_levels(levels):
     with pytest.raises(UserError, match="--levels"):
         Clustering(levels)
