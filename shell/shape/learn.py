@@ -35,9 +35,8 @@ SURVEYS = {"aerial": "rarities:aerial_survey", "street": "streets:street_survey"
 EPOCHS = 20  # lines of progress
 ARRIVAL = 0.85  # share of the steps by which the last survey has been simulated
 REAL_STEPS, REAL_RATE = 0.2, 0.15  # as shares of the simulation's
-# Log-odds to take off. The soft IoU favours vegetation by that much in fresh simulations, and simulated surveys have
-# ten times the bridges of real ones, or more.
-BIASES = {"vegetation": 0.7, "bridge": 2.3}
+LEAFY_BIAS = 0.7  # log-odds by which the soft IoU favours vegetation, in fresh simulations
+BRIDGE_BIAS = 2.3  # simulated surveys have ten times the bridges of real ones, or more
 
 
 def simulated(kind: str, seed: int, number: int) -> np.ndarray:
@@ -57,7 +56,10 @@ def settled(network: ShapeNetwork, earlier: ShapeNetwork, kind: str) -> ShapeNet
     for own, other in zip(network.cpu().state_dict().values(), earlier.state_dict().values(), strict=True):
         if own.is_floating_point():
             own.lerp_(other, 0.5)
-    network.heads.first.bias.data -= torch.tensor([BIASES.get(shape, 0.0) for shape in PROFILES[kind].shapes])
+    shapes = PROFILES[kind].shapes
+    network.heads.first.bias.data[shapes.index("vegetation")] -= LEAFY_BIAS
+    # Only once the terrain is known, or a flat roof that looks like a deck would become ground.
+    network.heads.second.bias.data[shapes.index("bridge")] -= BRIDGE_BIAS
     return network
 
 

@@ -103,7 +103,7 @@ def test_scannet(data, out):
     assert miou_rows(printed) == [[46.7, *mious(found)]]
     assert [(each["protocol"], each["predicted_classes"]) for each in found[:2]] == [
         ("hungarian", 20),
-        ("majority", 40),
+        ("majority", 20),
     ]
     assert list(found[0]["classes"]) == ["wall", "floor", "cabinet", "table"]
     said = matched_rows(out / "majority/scene0011_00_vh_clean_2.ply", found[1], "scannet")
@@ -120,7 +120,7 @@ def test_nuscenes(data, out):
     room.write_nuscenes(data, "v1.0-trainval", ["scene-0001", "scene-0003"], [24, 28, 28, 17, 31], 0.04)
     room.write_nuscenes(data, "v1.0-test", ["scene-0077"], spacing=0.04)
     (data / "val.txt").write_text("scene-0003\n")
-    printed = script("nuscenes", data, out, data / "val.txt", levels="5,3")
+    printed = script("nuscenes", data, out, data / "val.txt", levels="10,6")
     found = reports(out)
     assert miou_rows(printed) == [[29.0, *mious(found)]]
     assert list(found[0]["classes"]) == ["car", "driveable surface", "manmade"]
