@@ -10,12 +10,13 @@ from pathlib import Path
 
 import numpy as np
 from scipy import ndimage
-from scipy.interpolate import LinearNDInterpolator
 
 from ou3d.geometry.groups import group_cells, group_sums
 from ou3d.gis.blocks import Block, Blocks
+from ou3d.gis.triangles import triangulated
 
 BLOCK, MARGIN, COARSER = 512, 48, 8  # cells
+NUDGE = 1e-4  # cells: an exact lattice has no one triangulation, so blocks would disagree
 RECORD = np.dtype([("at", "i8", 2), ("sums", "f8", 4)])  # of x and y in cells, z, and 1
 
 
@@ -43,11 +44,10 @@ class Terrain:
         if not (path := self.blocks.path(block).with_suffix(".npy")).exists():
             corner, side = np.array(block) * self.blocks.side, self.blocks.side
             ground = _means(self.blocks.read(block, MARGIN))
-            props = _props(ground[:, :2] - corner, side)
-            props += np.sin((props + corner) @ [[1.7, 2.9], [3.1, 1.3]])  # an exact lattice has no one triangulation
-            levels = np.append(ground[:, 2], self._coarser((props + corner) * self.side))
-            surface = LinearNDInterpolator(np.vstack([ground[:, :2] - corner, props]), levels)
-            np.save(path, surface(*np.indices((side + 2, side + 2)) - 0.5).astype(np.float32))
+            props = _props(ground[:, :2] - corner, side) + corner
+            xy, levels = np.vstack([ground[:, :2], props]), np.append(ground[:, 2], self._coarser(props * self.side))
+            xy += NUDGE * np.sin(xy @ [[1.7, 2.9], [3.1, 1.3]])
+            np.save(path, triangulated(xy - corner + 0.5, levels, side + 2))
         return np.load(path, mmap_mode="r")
 
     @cached_property
