@@ -23,7 +23,7 @@ VERBS = (
     *("bank", "cluster", "train"),
     *("eval", "tile", "merge", "info", "models", "sample"),
 )
-M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # mallopt(3)
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD, M_ARENA_MAX = -1, -3, -8  # mallopt(3)
 
 
 def build_app() -> typer.Typer:
@@ -91,3 +91,4 @@ def tune_process() -> None:
         # Freed arrays are kept for reuse. Handed back, their pages would have to be faulted in again.
         ctypes.CDLL(None).mallopt(M_MMAP_THRESHOLD, 32 << 20)
         ctypes.CDLL(None).mallopt(M_TRIM_THRESHOLD, 256 << 20)
+        ctypes.CDLL(None).mallopt(M_ARENA_MAX, 1)  # or each thread would keep a heap of them for itself

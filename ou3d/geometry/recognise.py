@@ -14,7 +14,7 @@ from ou3d.geometry.neighbourhoods import Neighbourhoods, find_neighbourhoods
 from ou3d.geometry.terrain import height_above_terrain
 from ou3d.geometry.voxels import Voxels
 from ou3d.networks.grid import voxelize
-from ou3d.networks.shape import INPUTS, ShapeNetwork
+from ou3d.networks.shape import HIDDEN, INPUTS, ShapeNetwork
 from ou3d.settings.profiles import PROFILES
 from ou3d.settings.shapes import SPRAWLING, VOTE_STEPS, network_voxel, shipped_weights
 
@@ -50,12 +50,11 @@ def on_terrain(logits: Tensor, scene_kind: str) -> np.ndarray:
     return (logits.T.softmax(0)[: PROFILES[scene_kind].terrain].sum(0) > 0.5).cpu().numpy()
 
 
-class _Run(NamedTuple):
-    """What the first heads give for some of the voxels."""
+class _Guess(NamedTuple):
+    """What the first heads give for each voxel. As whole arrays, their memory goes back to the system when freed."""
 
-    at: np.ndarray
-    hidden: Tensor  # float16, since all runs are held until the terrain is known
-    logits: Tensor
+    hidden: Tensor  # float16 [V, HIDDEN]
+    logits: np.ndarray  # [shapes, V]
     votes: np.ndarray
     on_terrain: np.ndarray
 
@@ -66,22 +65,19 @@ def recognise(
     """`voxels` are zoomed as the kind of scene asks."""
     measures = torch.from_numpy(measure(voxels, near or find_neighbourhoods(voxels.xyz, voxels.size)))
     network, voxel, profile = network or shipped_network(scene_kind), network_voxel(voxels.size), PROFILES[scene_kind]
-    runs = _first_look(network, measures, torch.from_numpy(voxels.xyz / np.float32(voxel)), scene_kind)
-    terrain, sprawling = np.empty(len(measures), bool), np.isin(profile.shapes, SPRAWLING)
-    for run in runs:
-        terrain[run.at] = run.on_terrain
-    height = height_above_terrain(voxels.xyz, terrain, CELL * voxel)
-    shapes, votes = np.empty((len(profile.shapes), len(height)), np.float32), np.empty((len(height), 3), np.int8)
+    hidden, shapes, votes, terrain = _first_look(
+        network, measures, torch.from_numpy(voxels.xyz / np.float32(voxel)), scene_kind
+    )
+    height, sprawling = height_above_terrain(voxels.xyz, terrain, CELL * voxel), np.isin(profile.shapes, SPRAWLING)
 
-    def correct(run: _Run) -> None:
-        correction = network.heads.correction(run.hidden.to(_dtype()), torch.from_numpy(height[run.at]))
-        shapes[:, run.at] = chance = (run.logits + correction).T.softmax(0).numpy()
-        run.votes[chance[sprawling].sum(0) > 0.5] = 0
-        run.votes[still := chance[: profile.terrain].sum(0) > 0.5, 2] = -1
-        terrain[run.at], votes[run.at] = run.on_terrain & still, run.votes
+    def correct(run: slice) -> None:
+        correction = network.heads.correction(hidden[run].to(_dtype()), torch.from_numpy(height[run]))
+        shapes[:, run] = chance = (torch.from_numpy(shapes[:, run]) + correction.T).softmax(0).numpy()
+        votes[run][chance[sprawling].sum(0) > 0.5] = 0
+        votes[run][still := chance[: profile.terrain].sum(0) > 0.5, 2] = -1
+        terrain[run] &= still
 
-    side_by_side([partial(correct, run) for run in runs])
-    del runs
+    side_by_side([partial(correct, slice(start, start + ROWS)) for start in range(0, len(height), ROWS)])
     return Recognition(shapes.T, height_above_terrain(voxels.xyz, terrain, CELL * voxel), votes)
 
 
@@ -89,9 +85,15 @@ def _dtype() -> torch.dtype:
     return fastest_dtype(torch.device("cpu"))
 
 
-def _first_look(network: ShapeNetwork, measures: Tensor, places: Tensor, scene_kind: str) -> list[_Run]:
+def _first_look(network: ShapeNetwork, measures: Tensor, places: Tensor, scene_kind: str) -> _Guess:
     """Inputs are made twice, a run at a time, which costs less than keeping them."""
-    runs = []
+    count, shapes = len(places), len(PROFILES[scene_kind].shapes)
+    guess = _Guess(
+        torch.empty(count, HIDDEN, dtype=torch.half),
+        np.empty((shapes, count), np.float32),
+        np.empty((count, 3), np.int8),
+        np.empty(count, bool),
+    )
 
     def inputs(at: Tensor) -> Tensor:
         return network_inputs(measures.index_select(0, at), places.index_select(0, at))
@@ -105,11 +107,12 @@ def _first_look(network: ShapeNetwork, measures: Tensor, places: Tensor, scene_k
         context = network.trunk(sums.div_(torch.bincount(rows)[:, None]).to(_dtype()), grid)
         for at, row in zip(both[: len(own)].split(ROWS), rows[: len(own)].split(ROWS), strict=True):
             hidden, logits, votes = network.heads(context.index_select(0, row), inputs(at))
-            runs.append(_Run(at.numpy(), hidden.half(), logits, _in_steps(votes), on_terrain(logits, scene_kind)))
+            guess.hidden[at], guess.logits[:, at.numpy()] = hidden.half(), logits.T.numpy()
+            guess.votes[at.numpy()], guess.on_terrain[at.numpy()] = _in_steps(votes), on_terrain(logits, scene_kind)
 
     pieces = sorted(blocks(places[:, :2].floor().int().numpy(), BLOCK, MARGIN), key=lambda block: -len(block[0]))
     side_by_side([partial(look, *block) for block in pieces])
-    return runs
+    return guess
 
 
 def _in_steps(votes: Tensor) -> np.ndarray:
