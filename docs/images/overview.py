@@ -42,7 +42,7 @@ tile, model = Path(sys.argv[1]), ou3d.Model()
 cloud = read_cloud(tile)
 canvas = Canvas(cloud.xyz - cloud.xyz.min(0), Framing(SIZE))
 town = Panel(f'--classes "{",".join(TOWN)}"', classes(canvas, model.segment(tile, TOWN).label, TOWN), canvas.pixel)
-house = objects_of(tile, Reading(), model.segment(tile, find="house").label)
+house = objects_of(tile, Reading(), model.segment(tile, find="house").label, ["house"])
 tints = class_colours([f"house {number}" for number in range(house.max())], None)
 houses = canvas.paint(np.where(house[:, None] > 0, tints[house], cloud.rgb // 2 + 110), 0.5)
 keys = [Key(colour, name) for colour, name in zip(COLOURS[1:], NAMES[1:], strict=True)]

@@ -16,7 +16,7 @@ from ou3d.pictures.sample import classes_of, labelled_chunks
 from ou3d.settings import Reading
 from ou3d.settings.delivery import Exporting
 
-ObjectFinder = Callable[[Path, Reading, np.ndarray, str], np.ndarray]  # ids, from labels and the kind of scene
+ObjectFinder = Callable[[Path, Reading, np.ndarray, Sequence[str], str], np.ndarray]  # as pipeline.objects.objects_of
 
 
 class Inputs:
@@ -58,7 +58,7 @@ class Inputs:
                 if objects_of and labels.object is None:
                     if found is None:
                         label = np.concatenate([each.undoubted for _, each in file.chunks()])
-                        found = objects_of(file.path, self.reading, label, self.exporting.scene)
+                        found = objects_of(file.path, self.reading, label, file.names, self.exporting.scene)
                     labels.object = found[start : start + len(cloud.xyz)]
                 start += len(cloud.xyz)
                 yield number, cloud, self.renumbered(labels)

@@ -28,6 +28,7 @@ class Concept:
     expectations: Expectations
     sizes: dict[str, Expectations]  # of one whole object, by word or kind; "" is for the others
     detail: str | None = None  # how it stands out, if it is a small thing on a roof
+    drives: bool = False  # it may be in the photo and not in the scan
 
     @property
     def competes(self) -> bool:
@@ -77,8 +78,8 @@ def read_concepts(scene_kind: str) -> list[Concept]:
             model = concept(entry["like"])
             shapes, expectations = shapes or model.shapes, model.expectations | expectations
         sizes = {"": entry.get("size", {})} | entry.get("sizes", {})
-        abstract, detail = entry.get("abstract", False), entry.get("detail")
-        return Concept(name, words, kinds, within, abstract, shapes, expectations, sizes, detail)
+        abstract, detail, drives = entry.get("abstract", False), entry.get("detail"), entry.get("drives", False)
+        return Concept(name, words, kinds, within, abstract, shapes, expectations, sizes, detail, drives)
 
     return [concept(name) for name in entries]
 

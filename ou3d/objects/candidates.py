@@ -17,13 +17,14 @@ from ou3d.objects.separate import separate
 class Candidates:
     """Each property is an array [objects]; lengths are metres."""
 
-    def __init__(self, clues: Clues, chosen: np.ndarray) -> None:
-        """`chosen` is a flag for each grain, and some are set."""
+    def __init__(self, clues: Clues, chosen: np.ndarray, known: np.ndarray | None = None) -> None:
+        """`chosen` is a flag for each grain, and some are set. `known` numbers their objects, if that is known."""
         self.clues, scene = clues, clues.scene
         assert scene.votes is not None
         voxels = np.flatnonzero(chosen[scene.superpoints[GRAINS]])
-        columns, column = Columns.of(scene.survey, scene.xyz[voxels], 0 * voxels, scene.votes[voxels])
-        number = separate(columns).astype(np.int32) - 1
+        label = 0 * voxels if known is None else group_cells(known[scene.superpoints[GRAINS, voxels], None])
+        columns, column = Columns.of(scene.survey, scene.xyz[voxels], label, scene.votes[voxels])
+        number = separate(columns).astype(np.int32) - 1 if known is None else columns.keys[:, 0]
         kept = number[column] >= 0
         self.scene, self.count, self.side = scene, number.max() + 1, column_side(scene.survey)
         self.voxels, self.column, self.object = voxels[kept], column[kept], number[column][kept]

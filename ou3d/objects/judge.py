@@ -17,7 +17,8 @@ from ou3d.language.senses import Prompt, Sense
 from ou3d.objects.candidates import Candidates
 from ou3d.objects.details import details
 from ou3d.objects.fit import PER_DOUBLING, fit_of_qualifier, fit_of_size
-from ou3d.objects.verdicts import SURE, verdicts
+from ou3d.objects.pictured import is_flown_apart, outlines, usual_sides
+from ou3d.objects.verdicts import SURE, lookalikes, verdicts
 from ou3d.settings import Querying
 
 log = logging.getLogger(__name__)
@@ -85,6 +86,13 @@ class Judge(Question):
                 verdict = verdicts(meaning, sense, found, self.knowledge, weights)
                 judged[found.grain] = _narrowed(prompt, found, verdict)[found.object]
                 left[found.grain[verdict[found.object] > 0]] = False
+        sides = usual_sides(self.scheme.classes[prompt.label - 1].name, clues.scene.survey)
+        if sides and meaning.listed and is_flown_apart(clues.scene):
+            outline = outlines(clues, left & lookalikes(meaning, clues, self.knowledge), sides)
+            if outline.any():
+                found = Candidates(clues, outline > 0, outline)
+                in_plan = {side: usual for side, usual in meaning.size.items() if side != "top"}
+                judged[found.grain] = _narrowed(prompt, found, SURE + fit_of_size(in_plan, found))[found.object]
         return judged
 
     def _explain(self, prompt: Prompt, sense: Sense, clues: Clues) -> None:

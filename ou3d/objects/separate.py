@@ -1,14 +1,16 @@
 """Which columns are one object. Nothing here knows what a label means.
 
 Cars and crowns touch, but their voxels vote for different middles. Buildings and surfaces cast no votes, and end where
-their points do.
+their points do. What lies flat, as a photo of a row of cars does, can only be parted by its size.
 """
+
+from collections.abc import Sequence
 
 import numpy as np
 from scipy.spatial import cKDTree
 
 from ou3d.core.cpus import cpu_count
-from ou3d.geometry.groups import connected_groups, group_cells, group_mean
+from ou3d.geometry.groups import connected_groups, group_cells, group_mean, group_members
 from ou3d.objects.columns import Columns
 
 FINENESS = 2  # bins of votes on a cell's side
@@ -20,14 +22,21 @@ GAP = 3  # cells that are bridged on the terrain
 SCRAP, ASIDE = 0.06, 0.5
 
 
-def separate(columns: Columns) -> np.ndarray:
-    """Each column's object, numbered from 1; 0 for scraps that belong to none."""
+def separate(columns: Columns, usual: Sequence[float] = ()) -> np.ndarray:
+    """Each column's object, numbered from 1; 0 for scraps that belong to none.
+
+    `usual` has for each label the columns that one object covers, or 0 if what lies flat is not to be parted.
+    """
     voxels, on_terrain, voters = columns.sums[:, :3].T
     voting, (a, b) = voters > voxels / 2, columns.touching()
     means = columns.sums[:, 3:] / np.maximum(voters, 1)[:, None]
-    alike = ~(voting[a] | voting[b])
+    level, size = ~voting & (on_terrain > voxels / 2), np.append(usual, 0).take(columns.keys[:, 0], mode="clip")
+    parted = level & (size > 0)
+    alike = ~(voting[a] | voting[b]) & (parted[a] == parted[b])
     group = connected_groups(len(voting), a[alike], b[alike])
-    if (level := ~voting & (on_terrain > voxels / 2)).any():  # water answers only here and there
+    if parted.any():
+        group[parted] = group.max() + 1 + _parts(group[parted], columns.keys[parted, 1:], size[parted])
+    if (level := level & ~parted).any():  # water answers only here and there
         coarse, cell = Columns.pooled(columns.keys[level] // (1, GAP, GAP), columns.sums[level])
         patch = connected_groups(len(coarse.keys), *coarse.touching())[cell]
         group = connected_groups(len(group) + len(patch), group[level], len(group) + patch)[group]
@@ -41,6 +50,19 @@ def separate(columns: Columns) -> np.ndarray:
     scrap = is_thing & ((area < SCRAP * 2 * np.pi * radius**2) | (aside > np.maximum(ASIDE * radius, 0.7)))
     owner = _absorbed(group[a], group[b], area, scrap | (~is_thing & (area < 8)))
     return group_cells(np.append(np.where(scrap[owner], -1, owner)[group], -1)[:, None])[:-1].astype(np.uint32)
+
+
+def _parts(group: np.ndarray, xy: np.ndarray, size: np.ndarray) -> np.ndarray:
+    """Each group cut across its length, again and again, into parts of about `size` columns."""
+    part, waiting = np.empty(len(group), int), group_members(group_cells(group[:, None]))
+    while waiting:
+        rows = waiting.pop()
+        if (count := round(len(rows) / size[rows[0]])) < 2:
+            part[rows] = rows.min()
+        else:
+            along = xy[rows] @ np.linalg.eigh(np.cov(xy[rows].T))[1][:, 1]
+            waiting += np.split(rows[np.argsort(along, kind="stable")], [len(rows) * (count // 2) // count])
+    return part
 
 
 def _summits(label: np.ndarray, middles: np.ndarray, radius: np.ndarray) -> np.ndarray:

@@ -46,6 +46,17 @@ def verdicts(meaning: Meaning, sense: Sense, found: Candidates, knowledge: Knowl
     return verdict if "top" in meaning.size else verdict - RARE * _borrows_its_shape(sense, clues)
 
 
+def lookalikes(meaning: Meaning, clues: Clues, knowledge: Knowledge) -> np.ndarray:
+    """Flags the grains that look more like the thing than like any rival, but for places such as a car park."""
+    sizes = [concept.size_of(word) for concept, word in knowledge.entries]
+    counts = [
+        each.competes and ("top" in size or not size) for (each, _), size in zip(knowledge.entries, sizes, strict=True)
+    ]
+    side = np.array([_side(concept, word, meaning, knowledge) for concept, word in knowledge.entries]) * counts
+    cosines = clues.to_parts @ (clues.features.weights @ clues.features.row_products(knowledge.vectors))
+    return (cosines[:, side > 0].max(1) > cosines[:, side < 0].max(1).clip(FAINT / 2) + FAINT / 2)[clues.part_of_grain]
+
+
 def _borrows_its_shape(sense: Sense, clues: Clues) -> bool:
     return not sense.concept or bool(np.count_nonzero(shares_of(sense.concept, clues.scene.survey.profile.shapes)) > 1)
 

@@ -1,5 +1,6 @@
 """The objects of a labelled file. `--objects` and `export` both ask here, and so agree."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -9,6 +10,7 @@ from ou3d.files.layouts.tiles import Tile
 from ou3d.geometry.groups import group_cells
 from ou3d.geometry.voxels import voxelise
 from ou3d.objects.columns import Columns
+from ou3d.objects.pictured import usual_cells
 from ou3d.objects.separate import separate
 from ou3d.pipeline.tiling.census import take_census
 from ou3d.pipeline.tiling.cut import tiles_of
@@ -17,7 +19,9 @@ from ou3d.scenes import points_of_tile
 from ou3d.settings import Reading
 
 
-def objects_of(path: Path, reading: Reading, label: np.ndarray, scene_kind: str = "auto") -> np.ndarray:
+def objects_of(
+    path: Path, reading: Reading, label: np.ndarray, names: Sequence[str], scene_kind: str = "auto"
+) -> np.ndarray:
     """Uint32 for each point: its object, from 1. A tile at a time is recognised, and then all are separated at once."""
     objects, found, count = np.zeros(len(label), np.uint32), [], 0
     if not label.any():
@@ -34,7 +38,8 @@ def objects_of(path: Path, reading: Reading, label: np.ndarray, scene_kind: str 
     if not found:
         return objects
     whole, column = Columns.pooled(np.vstack([each.keys for each in found]), np.vstack([each.sums for each in found]))
-    return np.pad(separate(whole)[column], (1, 0))[objects]
+    usual = [0, *(usual_cells(name, census.survey) for name in names)]
+    return np.pad(separate(whole, usual)[column], (1, 0))[objects]
 
 
 def _columns(tile: Tile, own: np.ndarray, label: np.ndarray) -> tuple[Columns, np.ndarray]:

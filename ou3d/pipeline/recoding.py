@@ -46,7 +46,7 @@ class Recoder:
         if self.with_objects:
             from ou3d.pipeline.objects import objects_of
 
-            labels.object = objects_of(cloud, reading, labels.undoubted, self.scene_kind)
+            labels.object = objects_of(cloud, reading, labels.undoubted, labels.names, self.scene_kind)
         return labels
 
     def _coded(self, labels: Labels, points: PointLabels, cloud: Path, reading: Reading) -> Labels:

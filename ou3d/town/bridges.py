@@ -42,7 +42,7 @@ def _route(world: World) -> Plot:
     if world.wet.any():
         cell = world.one_of(np.flatnonzero(world.wet))
         x, y = world.x.flat[cell], world.y.flat[cell]
-    width = world.between(15, 20 + world.size / 8) if world.chance(0.25) else world.spread(2.5, 24)  # or a motorway
+    width = world.between(15, 20 + world.size / 8) if world.chance(0.12) else world.spread(2.5, 20)  # or a motorway
     routes = [Plot(x, y, 2.5 * world.size, width, world.between(0, np.pi)) for _ in range(4)]
     return min(routes, key=lambda way: world.look_up(world.wet, *way.at(np.linspace(-60, 60), 0)).sum())
 

@@ -6,6 +6,7 @@ from ou3d.town.solids import SQUARE, beams, box, circle, loft, ribbon, ring, she
 from ou3d.town.world import Kind, Plot, Surface, World
 
 ROOFS = ((165, 88, 66), (105, 102, 104), (140, 96, 78), (72, 72, 78), (190, 190, 192), (182, 112, 84))
+WALLS = (205, 196, 180)
 FOOTING = -6.0  # metres: walls reach the ground on the low side of a slope too
 
 
@@ -14,7 +15,7 @@ def building(world: World, plot: Plot, height: float, pitched: float, wings: int
     dark = world.chance(0.06)
     roof = Surface(Kind.BUILDING, world.one_of(ROOFS), world.spread(0.1, 0.9), fuzz=world.spread(0.002, 0.025))
     roof = roof._replace(answer=world.between(0.1, 0.7)) if dark else roof
-    wall = Surface(Kind.BUILDING, (205, 196, 180), world.between(0.2, 0.8), stop=world.one_of((1, 1, 0.9, 0.7)))
+    wall = Surface(Kind.BUILDING, WALLS, world.between(0.2, 0.8), stop=world.one_of((1, 1, 0.9, 0.7)))
     if world.chance(0.04):
         roof = wall = Surface(Kind.BUILDING, (190, 205, 210), 0.2, cover=world.between(0.4, 0.9), stop=0.3)
     parts = wing(world, plot.length, plot.width, height, world.chance(pitched), roof, wall)

@@ -15,9 +15,24 @@ from ou3d.town.world import Kind, Plot, World
 
 def aerial_survey(seed: list[int]) -> tuple[Scan, str]:
     """Of any sort, as often as the shape network needs to see it."""
-    sorts = (random_survey, rare_survey, lake_survey, strip_survey, evergreen_survey, line_survey)
-    shares = (0.46, 0.22, 0.05, 0.06, 0.14, 0.07)
+    sorts = (random_survey, rare_survey, lake_survey, strip_survey, evergreen_survey, line_survey, roof_survey)
+    shares = (0.37, 0.2, 0.05, 0.06, 0.12, 0.07, 0.13)
     return sorts[np.random.default_rng([*seed, 1]).choice(len(sorts), p=shares)](seed)
+
+
+def roof_survey(seed: list[int]) -> tuple[Scan, str]:
+    """Level roofs whose walls hardly answer, so that they look like decks or raised land, and more so at the edge."""
+    world, density = _sized(np.random.default_rng(seed), 0.4, 20, 42_000)
+    land.shape_land(world)
+    world.z *= world.between(0.02, 0.5)
+    if world.chance(0.3):
+        land.flood(world)
+    settled(world, 0.9, (_sheds, _sheds, _sheds, districts.old_town, districts.suburb), districts.COUNTRY)
+    answer = world.spread(0.005, 0.3)
+    for number, each in enumerate(world.surfaces):
+        if each.kind == Kind.BUILDING and each.rgb == buildings.WALLS:
+            world.surfaces[number] = each._replace(answer=answer)
+    return delivered(scanners.airborne(tracer := Tracer(world), density), tracer), "aerial"
 
 
 def line_survey(seed: list[int]) -> tuple[Scan, str]:
@@ -180,6 +195,15 @@ def _plains(random: np.random.Generator) -> tuple[Scan, Tracer]:
         plot = Plot(x, y, length, width, world.between(0, np.pi))
         buildings.building(world, plot, world.spread(4, 16) + np.ptp(world.z) * plot.length / world.size / 2, 0.3)
     return scanners.airborne(tracer := Tracer(world), density), tracer
+
+
+def _sheds(world: World, block: Plot, trees: Sequence[plants.Species]) -> None:
+    """Low, long and flat, among parked cars or trees."""
+    for lot in block.divided(world.spread(25, 120), world.spread(18, 60)):
+        plot = lot.part(0, 0, lot.length * world.between(0.5, 0.95), lot.width * world.between(0.4, 0.9))
+        if world.is_free(plot) and world.chance(0.75):
+            buildings.building(world, plot, world.spread(2.8, 12), 0, world.random.poisson(0.5))
+    world.one_of((districts.car_park, districts.suburb, districts.scrub))(world, block, trees)
 
 
 def _heath(world: World, block: Plot, trees: Sequence[plants.Species]) -> None:
