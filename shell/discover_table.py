@@ -13,11 +13,13 @@ import typer
 from ou3d.commands import console
 from ou3d.commands.jobs import input_paths
 from ou3d.core.errors import UserError
+from ou3d.core.fingerprint import code_fingerprint
 from ou3d.evaluation.matching import Tally, by_name, hungarian
 from ou3d.evaluation.scoring import report
 from ou3d.files.clouds import read_classification
 from ou3d.files.layouts import Features, Scene
 from ou3d.files.layouts.langtail import Adapter, Prototypes
+from ou3d.files.provenance import digest
 from ou3d.files.stage import Recipe, Stage, create_stage
 from ou3d.langtail.adapter import adapt
 from ou3d.langtail.cluster import BankFile, cluster_features, write_prototypes
@@ -117,9 +119,11 @@ def main(
 ) -> None:
     trials = Trials([KeptStage(path) for path in input_paths(["-"])], read_scheme(scheme), folder / "prototypes.h5")
     (log := folder / "scores.tsv").touch()
+    inputs = [stage.link.fingerprint for stage in (*trials.stages, Stage(bank))]
+    setting = digest(code_fingerprint(), trials.scheme, inputs)  # scores under any other are passed over
     scores: dict[str, dict[str, list[float]]] = defaultdict(dict)
-    for row, seed, *figures in (line.split("\t") for line in log.read_text().splitlines()):
-        if len(figures) == len(COLUMNS):
+    for row, seed, *figures, own in (line.split("\t") for line in log.read_text().splitlines() if line.count("\t") > 1):
+        if own == setting:
             scores[row][seed] = list(map(float, figures))
 
     print(f"{'Mean (range) over the seeds':32}", *(f"{column:>17}" for column in COLUMNS))
@@ -128,7 +132,7 @@ def main(
             if seed not in scores[row]:
                 scores[row][seed] = run(int(seed))
                 with log.open("a") as file:
-                    print(row, seed, *scores[row][seed], sep="\t", file=file)
+                    print(row, seed, *scores[row][seed], setting, sep="\t", file=file)
         columns = np.array([scores[row][seed] for seed in seeds.split()]).T
         cells = (f"{each.mean():.1f} ({each.min():.1f}-{each.max():.1f})" for each in columns)
         print(f"{row:32}", *(f"{cell:>17}" for cell in cells), flush=True)

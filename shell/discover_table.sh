@@ -4,9 +4,9 @@
 #   [PHOTOS=FOLDER] [SCHEME=classes.toml] shell/discover_table.sh FOLDER CLOUD...
 #
 # SCHEME gives the true classes, as for `ou3d eval`; without it they are ground, vegetation, building and bridge in
-# ASPRS codes. They are read only to score. Each score is a line of FOLDER/scores.tsv, and what is there already is not
-# measured again. SEEDS is "0 1 2", and PARTS=no leaves the parts out. PHOTOS, SCENE, ENTITIES and BANK_OPTIONS are those
-# of discover.sh.
+# ASPRS codes. They are read only to score. Each score is a line of FOLDER/scores.tsv, and is not measured again while the
+# code, the clouds and the classes stay the same. SEEDS is "0 1 2", and PARTS=no leaves the parts out. PHOTOS, SCENE,
+# ENTITIES and BANK_OPTIONS are those of discover.sh.
 set -euo pipefail
 shopt -s inherit_errexit
 # shellcheck source=shell/langtail.sh

@@ -2,6 +2,7 @@
 
 from functools import cache
 from itertools import count
+from math import prod
 from statistics import geometric_mean
 
 import numpy as np
@@ -35,7 +36,8 @@ def usual_sides(name: str, survey: Survey) -> list[float] | None:
 
 def usual_cells(name: str, survey: Survey) -> float:
     """The columns that such a one covers, or 0."""
-    return float(np.prod(np.divide(sides, column_side(survey)) + 1)) if (sides := usual_sides(name, survey)) else 0
+    sides = usual_sides(name, survey)
+    return prod((side - survey.voxel) / column_side(survey) + 1 for side in sides) if sides else 0
 
 
 @cache
@@ -62,17 +64,18 @@ def outlines(clues: Clues, alike: np.ndarray, sides: list[float]) -> np.ndarray:
     lying = (clues.shapes[: scene.survey.profile.terrain].sum(0) > 0.5)[grain]
     column = group_cells((scene.xyz[:, :2] // column_side(scene.survey)).astype(np.int64))
     voxels = np.flatnonzero(alike[grain] & (group_max(column, scene.trait("height")[grain])[column] < HIGHEST))
-    outline, colour = np.zeros(len(grain), int), np.log(scene.rgb + np.float32(20))
-    if lying[voxels].any():
-        xy, odd, numbers = scene.xyz[voxels, :2], _is_odd(scene, colour, voxels, lying), count(1)
-        square = group_cells((xy // sides[1]).astype(np.int64))
-        pairs = cKDTree(group_mean(square, xy)).query_pairs(2 * sides[1], output_type="ndarray")
-        for rows in group_members(connected_groups(square.max() + 1, *pairs.T)[square]):
-            outline[voxels[rows]] = _rectangles(xy[rows], odd[rows], sides, 1.5 * scene.survey.voxel, numbers)
+    if not lying[voxels].any():
+        return np.zeros(clues.grains, int)
+    outline, colour, numbers = np.zeros(len(grain), int), np.log(scene.rgb + np.float32(20)), count(1)
+    xy, odd = scene.xyz[voxels, :2], _is_odd(scene, colour, voxels, lying)
+    square = group_cells((xy // sides[1]).astype(np.int64))
+    pairs = cKDTree(group_mean(square, xy)).query_pairs(2 * sides[1], output_type="ndarray")
+    for rows in group_members(connected_groups(square.max() + 1, *pairs.T)[square]):
+        outline[voxels[rows]] = _rectangles(xy[rows], odd[rows], sides, 1.5 * scene.survey.voxel, numbers)
     # Windows and a shadow tell a vehicle from a patch of other paving.
-    light, owner = colour.mean(1), group_cells(outline[:, None])
-    varied = group_mean(owner, (light - group_mean(owner, light)[owner]) ** 2) > (CONTRAST / 2) ** 2
-    outline *= varied[owner] & lying
+    light, owner = colour[voxels[odd]].mean(1), outline[voxels[odd]]
+    spread = ndimage.standard_deviation(light, owner, np.arange(outline.max() + 1)) if odd.any() else np.zeros(1)
+    outline *= (spread > CONTRAST / 2)[outline] & lying
     return csr_array((np.ones(len(grain)), (grain, outline))).argmax(1)
 
 

@@ -53,7 +53,7 @@ def test_the_table_scores_a_photographed_room(tmp_path):
 
     assert {view.source for view in Stage(tmp_path / "table/work/views/room.views.h5").each("views", View)} == {PHOTO}
     lines = [line.split("\t") for line in (tmp_path / "table/scores.tsv").read_text().splitlines()]
-    miou, head, middle, tail, named = np.array([line[2:] for line in lines if line[0] == "Default"], float).T
+    miou, head, middle, tail, named = np.array([line[2:-1] for line in lines if line[0] == "Default"], float).T
     assert miou == pytest.approx((head + 2 * middle + tail) / 4) and head.min() > 60 and named.min() >= 2
     assert printed.splitlines()[-1].split()[:3] == [
         "Default",
