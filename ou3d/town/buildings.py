@@ -1,7 +1,8 @@
-"""Houses, blocks, halls, glasshouses, tanks and stands."""
+"""Houses, blocks, halls, glasshouses, tanks, stands and parking decks."""
 
 import numpy as np
 
+from ou3d.town.fixtures import car
 from ou3d.town.solids import SQUARE, beams, box, circle, loft, ribbon, ring, sheet, turned
 from ou3d.town.world import Kind, Plot, Surface, World
 
@@ -45,6 +46,29 @@ def stand(world: World, plot: Plot) -> None:
     z = np.r_[FOOTING, world.between(1, 4) + world.between(0.35, 0.65) * (across[:-2] - across[0]), FOOTING]
     ends = [np.stack([0 * z + side * plot.length / 2, across, z], 1) for side in (-1, 1)]
     world.stand([(ribbon(*ends), Surface(Kind.BUILDING, world.one_of(ROOFS), 0.5, fuzz=0.05))], plot)
+    world.take(plot)
+
+
+def parking_deck(world: World, plot: Plot) -> None:
+    """A roof with cars, railings and a ramp, which is no bridge."""
+    height, plan = world.spread(2.6, 12), SQUARE * plot[2:4]
+    deck = Surface(Kind.BUILDING, (130, 130, 132), world.spread(0.1, 0.6), fuzz=world.spread(0.002, 0.02))
+    wall = Surface(Kind.BUILDING, WALLS, world.between(0.2, 0.8), cover=world.between(0.1, 1))
+    rail = ring(plan, height + world.between(0.8, 1.5))
+    parts = [
+        (box(plot.length, plot.width, height - 0.4, height), deck),
+        (ribbon(ring(plan, FOOTING), rail), wall),
+        (beams(rail[:-1], rail[1:], world.spread(0.05, 0.2)), deck._replace(stop=0.5)),
+    ]
+    if (run := height / world.between(0.1, 0.2)) < plot.length:
+        slope = np.array([(-run / 2, plot.width / 2, 0), (run / 2, plot.width / 2, height)])
+        parts.append((ribbon(slope, slope + (0, world.between(3, 7), 0)), deck))
+    world.stand(parts, plot)
+    full, level = world.spread(0.05, 0.8), world.height(plot.x, plot.y) + height
+    for aisle in plot.divided(plot.length, 16):
+        for bay in aisle.part(0, 0, plot.length - 2, min(aisle.width - 1, 10.4)).divided(2.6, 5.2):
+            if world.chance(full):
+                world.add(car(world), (bay.x, bay.y, level), bay.heading + np.pi / 2)
     world.take(plot)
 
 

@@ -68,8 +68,9 @@ def works(world: World, block: Plot, trees: Sequence[Species]) -> None:
             continue
         if world.chance(0.12):  # a raised or sunken square
             world.level(plot, world.height(plot.x, plot.y) + world.between(-6, 3), world.spread(1, 15))
-        elif world.chance(0.15):
-            world.one_of((buildings.tank, buildings.stand))(world, plot._replace(width=min(plot.width, 35)))
+        elif world.chance(0.22):
+            sort = world.one_of((buildings.tank, buildings.stand, buildings.parking_deck))
+            sort(world, plot._replace(width=min(plot.width, 35)))
         else:
             height = world.spread(3.2, 14) if world.chance(0.7) else world.spread(12, 60)
             buildings.building(world, plot, height, 0.35, world.random.poisson(1.2))

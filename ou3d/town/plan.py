@@ -34,7 +34,7 @@ def settled(world: World, urban: float, town: Sequence[Use], country: Sequence[U
     x, y = random.uniform(-0.5, 0.5, 2) * margin + size / 2
     whole = Plot(x, y, size + margin, size + margin)
     blocks = _blocks(world, whole, scale * world.spread(45, 110 if urban > 0.3 else 220), urban)
-    for _ in range(random.poisson((0.6 if world.wet.any() else 0.06) * min(size / 120, 1.3))):
+    for _ in range(random.poisson((0.6 if world.wet.any() else 0.1) * min(size / 120, 1.3))):
         bridges.crossing(world)
     for _ in range(random.poisson(0.15 if urban > 0.6 else 0.7)):
         x, y = random.uniform(0.1, 0.9, 2) * size

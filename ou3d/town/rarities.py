@@ -201,7 +201,9 @@ def _sheds(world: World, block: Plot, trees: Sequence[plants.Species]) -> None:
     """Low, long and flat, among parked cars or trees."""
     for lot in block.divided(world.spread(25, 120), world.spread(18, 60)):
         plot = lot.part(0, 0, lot.length * world.between(0.5, 0.95), lot.width * world.between(0.4, 0.9))
-        if world.is_free(plot) and world.chance(0.75):
+        if world.is_free(plot) and world.chance(0.3):
+            buildings.parking_deck(world, plot)
+        elif world.is_free(plot) and world.chance(0.7):
             buildings.building(world, plot, world.spread(2.8, 12), 0, world.random.poisson(0.5))
     world.one_of((districts.car_park, districts.suburb, districts.scrub))(world, block, trees)
 
