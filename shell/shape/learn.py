@@ -36,7 +36,6 @@ EPOCHS = 20  # lines of progress
 ARRIVAL = 0.85  # share of the steps by which the last survey has been simulated
 REAL_STEPS, REAL_RATE = 0.2, 0.15  # as shares of the simulation's
 LEAFY_BIAS = 0.7  # log-odds by which the soft IoU favours vegetation, in fresh simulations
-BRIDGE_BIAS = 2.3  # simulated surveys have ten times the bridges of real ones, or more
 
 
 def simulated(kind: str, seed: int, number: int) -> np.ndarray:
@@ -51,16 +50,11 @@ def taught(weights: Path, seed: int, path: Path) -> list[np.ndarray]:
     return list(real_lessons(Points.of(cloud, to_metres(cloud, reading)), ShapeNetwork.read(weights), random))
 
 
-def settled(network: ShapeNetwork, earlier: ShapeNetwork, kind: str) -> ShapeNetwork:
-    """The mean of two rounds' weights, since each round's errors on real clouds are largely its own."""
-    for own, other in zip(network.cpu().state_dict().values(), earlier.state_dict().values(), strict=True):
+def blend(network: ShapeNetwork, earlier: ShapeNetwork, share: float) -> None:
+    """Keep a share of the weights of the round before, since each round's errors on real clouds are largely its own."""
+    for own, other in zip(network.state_dict().values(), earlier.state_dict().values(), strict=True):
         if own.is_floating_point():
-            own.lerp_(other, 0.5)
-    shapes = PROFILES[kind].shapes
-    network.heads.first.bias.data[shapes.index("vegetation")] -= LEAFY_BIAS
-    # Only once the terrain is known, or a flat roof that looks like a deck would become ground.
-    network.heads.second.bias.data[shapes.index("bridge")] -= BRIDGE_BIAS
-    return network
+            own.lerp_(other, share)
 
 
 def main(
@@ -74,7 +68,8 @@ def main(
     rate: float = 0.01,
     seed: int = 0,
     start: Path | None = None,
-    settle: bool = False,
+    keep: float = 0,
+    last: bool = False,
     workers: int = max(cpu_count() - 1, 1),
 ) -> None:
     """KIND is aerial, street or indoor. The defaults are a trial of a few minutes on one core."""
@@ -99,8 +94,11 @@ def main(
                 for rows in pieces:
                     lessons.add_real(rows)
             learn(REAL_RATE * rate, Schedule(round(REAL_STEPS * EPOCHS), batch, seed + 1))
-        if start and settle:
-            settled(network, ShapeNetwork.read(start), kind).write(output)
+        if start and keep:
+            blend(network.cpu(), ShapeNetwork.read(start), keep)
+        if last:
+            network.heads.first.bias.data[PROFILES[kind].shapes.index("vegetation")] -= LEAFY_BIAS
+        network.write(output)
 
 
 if __name__ == "__main__":
