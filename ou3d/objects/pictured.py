@@ -85,8 +85,8 @@ def _is_odd(scene: Scene, colour: np.ndarray, voxels: np.ndarray, lying: np.ndar
     sample = sample[np.unique(group_cells((scene.xyz[sample, :2] // SAMPLE).astype(np.int64)), return_index=True)[1]]
     xy, own = group_mean(grain, scene.xyz[voxels, :2]), group_mean(grain, colour[voxels])
     near = cKDTree(scene.xyz[sample, :2]).query(xy, range(1, min(AROUND, len(sample)) + 1), workers=cpu_count())[1]
-    alike = sum(np.square(colour[sample[each]] - own).mean(1) < CONTRAST**2 for each in near.T)
-    return np.less(alike, COMMON * near.shape[1])[grain]
+    alike = [np.square(colour[sample[each]] - own).mean(1) < CONTRAST**2 for each in near.T]
+    return (np.mean(alike, axis=0) < COMMON)[grain]
 
 
 def _rectangles(xy: np.ndarray, odd: np.ndarray, sides: list[float], reach: float, numbers: count) -> np.ndarray:
