@@ -98,7 +98,8 @@ def _rectangles(xy: np.ndarray, odd: np.ndarray, sides: list[float], reach: floa
     mask = ndimage.binary_closing(np.append(odd, False)[nearest], np.ones((3, 3)))
 
     x, y = (np.indices((2 * half + 1,) * 2) - half) * PIXEL
-    along, across = (np.abs(part((x + 1j * y) * HEADINGS[:, None, None])) for part in (np.real, np.imag))
+    turned = (x + 1j * y) * HEADINGS[:, None, None]
+    along, across = np.abs(turned.real), np.abs(turned.imag)
     inside = (along < sides[0] / 2) & (across < sides[1] / 2)
     ends = (along < sides[0] / 2 + END * PIXEL) & (across < sides[1] / 2) & ~inside
     middles = np.argwhere(mask)
