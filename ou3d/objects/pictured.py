@@ -2,7 +2,7 @@
 
 from functools import cache
 from itertools import count
-from math import prod
+from math import hypot, prod
 from statistics import geometric_mean
 
 import numpy as np
@@ -91,7 +91,7 @@ def _is_odd(scene: Scene, colour: np.ndarray, voxels: np.ndarray, lying: np.ndar
 
 def _rectangles(xy: np.ndarray, odd: np.ndarray, sides: list[float], reach: float, numbers: count) -> np.ndarray:
     """Each place's, or 0. They are laid where they fit best, until no more will."""
-    half = int(np.hypot(*sides) / 2 / PIXEL) + END + 1
+    half = int(hypot(*sides) / 2 / PIXEL) + END + 1
     at = tuple(((xy - xy.min(0)) / PIXEL).astype(int).T + 2 * half)
     pixels = np.indices([axis.max() + 2 * half + 1 for axis in at]).transpose(1, 2, 0)
     nearest = cKDTree(np.stack(at, 1)).query(pixels, distance_upper_bound=reach / PIXEL)[1]
