@@ -48,6 +48,15 @@ class Clues:
     def to_parts(self) -> csr_array:
         return self.features.pooling(self.scene.superpoints[PARTS])
 
+    @cached_property
+    def on_terrain(self) -> np.ndarray:
+        """A flag for each grain."""
+        return self.shapes[: self.scene.survey.profile.terrain].sum(0) > 0.5
+
+    def cosines(self, vectors: np.ndarray) -> np.ndarray:
+        """[parts, vectors]: how much each looks like each phrase."""
+        return self.to_parts @ (self.features.weights @ self.features.row_products(vectors))
+
 
 def shape(clues: Clues, senses: Sequence[Sense], weights: Weights) -> np.ndarray:
     """How likely the shape network finds it that each grain has a shape that the sense may have."""
@@ -78,8 +87,7 @@ def appearance(clues: Clues, senses: Sequence[Sense], weights: Weights) -> np.nd
     """How much each part looks like each sense."""
     if not clues.has_looks:
         return np.zeros((len(senses), 1), np.float32)
-    products = clues.features.row_products(np.stack([sense.vector for sense in senses]))
-    own = cosines = clues.to_parts @ (clues.features.weights @ products)
+    own = cosines = clues.cosines(np.stack([sense.vector for sense in senses]))
     # A patch's feature is tinged by what is around it. Look-alikes elsewhere have other surroundings,
     # while a rare thing resembles only itself and is left as it was.
     for _ in range(PEER_ROUNDS):

@@ -43,7 +43,7 @@ class Candidates:
     def afloat(self) -> np.ndarray:
         """The chance that the terrain nearest to it is water."""
         profile, shapes, grain = self.scene.survey.profile, self.clues.shapes, self.scene.superpoints[GRAINS]
-        terrain = np.flatnonzero(shapes[: profile.terrain].sum(0) > 0.5)
+        terrain = np.flatnonzero(self.clues.on_terrain)
         if "water" not in profile.shapes or not len(terrain):
             return np.ones(self.count)
         xy = group_mean(grain, self.scene.xyz[:, :2])

@@ -61,7 +61,7 @@ def outlines(clues: Clues, alike: np.ndarray, sides: list[float]) -> np.ndarray:
     Only the grains that are `alike` are looked at.
     """
     scene, grain = clues.scene, clues.scene.superpoints[GRAINS]
-    lying = (clues.shapes[: scene.survey.profile.terrain].sum(0) > 0.5)[grain]
+    lying = clues.on_terrain[grain]
     column = group_cells((scene.xyz[:, :2] // column_side(scene.survey)).astype(np.int64))
     voxels = np.flatnonzero(alike[grain] & (group_max(column, scene.trait("height")[grain])[column] < HIGHEST))
     if not lying[voxels].any():

@@ -53,7 +53,7 @@ def lookalikes(meaning: Meaning, clues: Clues, knowledge: Knowledge) -> np.ndarr
         each.competes and ("top" in size or not size) for (each, _), size in zip(knowledge.entries, sizes, strict=True)
     ]
     side = np.array([_side(concept, word, meaning, knowledge) for concept, word in knowledge.entries]) * counts
-    cosines = clues.to_parts @ (clues.features.weights @ clues.features.row_products(knowledge.vectors))
+    cosines = clues.cosines(knowledge.vectors)
     return (cosines[:, side > 0].max(1) > cosines[:, side < 0].max(1).clip(FAINT / 2) + FAINT / 2)[clues.part_of_grain]
 
 
