@@ -87,7 +87,7 @@ class Judge(Question):
                 judged[found.grain] = _narrowed(prompt, found, verdict)[found.object]
                 left[found.grain[verdict[found.object] > 0]] = False
         sides = usual_sides(self.scheme.classes[prompt.label - 1].name, clues.scene.survey)
-        if sides and meaning.listed and is_flown_apart(clues.scene):
+        if sides and meaning.listed and meaning.concept.drives and is_flown_apart(clues.scene):
             outline = outlines(clues, left & lookalikes(meaning, clues, self.knowledge), sides)
             if outline.any():
                 found = Candidates(clues, outline > 0, outline)
