@@ -86,6 +86,11 @@ def wing(
     if world.cell < 1.2:
         if wall.stop < 1:
             walls += [box(length - 0.4, width - 0.4, z - 0.2, z) for z in np.arange(0.3, min(height - 1, 20), 3)]
+        if height > 3.5 and world.chance(0.2):  # piers or a colonnade, which are no poles
+            x, reach = np.arange(-length / 2, length / 2, world.between(3, 8)), world.between(0.2, 1.2)
+            for y in (-width / 2 - reach, width / 2 + reach):
+                feet = np.stack([x, 0 * x + y, 0 * x - 1], 1)
+                walls.append(beams(feet, feet + (0, 0, height + 1), world.between(0.15, 0.45)))
         if height > 5 and world.chance(0.4):
             reach, span = world.between(0.8, 2), length * world.between(0.2, 1)
             walls += [box(span, width + 2 * reach, z, z + 0.3) for z in np.arange(2.8, min(height - 1, 30), 3)]

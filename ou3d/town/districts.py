@@ -77,6 +77,8 @@ def works(world: World, block: Plot, trees: Sequence[Species]) -> None:
     for spot in _spots(world, block, world.spread(0.001, 0.02)):
         fixtures.park(world, spot, 0.4) if world.chance(0.25) else fixtures.clutter(world, spot)
     _plant(world, block, trees, world.spread(0.0003, 0.004))
+    for spot in _spots(world, block, 0.0005):
+        fixtures.post(world, spot)
     _enclose(world, block, 0.5)
 
 
@@ -93,6 +95,28 @@ def car_park(world: World, block: Plot, trees: Sequence[Species]) -> None:
         fixtures.post(world, spot)
     _plant(world, block, trees, world.spread(0.0002, 0.004))
     _enclose(world, block, 0.4)
+
+
+def playing_fields(world: World, block: Plot, trees: Sequence[Species]) -> None:
+    """Pitches and courts within nets and floodlights, and lit lawns or squares between them."""
+    world.pave(block, world.one_of((land.grass, land.paving, land.soil))(world))
+    light, mast = fixtures.lamp(world, world.spread(4, 13)), fixtures.lamp(world, world.spread(11, 30))
+    for lot in block.divided(world.spread(25, 90), world.spread(20, 60)):
+        pitch = lot.grown(-world.between(1, 5))
+        free = world.is_free(pitch) and min(pitch.length, pitch.width) > 8
+        if free and world.chance(0.5):
+            world.pave(pitch, world.one_of((land.grass, land.asphalt))(world))
+            height, lit = world.spread(2, 9), world.chance(0.6)
+            for side in pitch.sides:
+                fixtures.netting(world, side, height)
+                for stretch in side.divided(world.between(18, 40), 1) if lit else ():
+                    world.stand(mast, stretch.part(0, -world.between(0, 1.5), 0, 0, np.pi / 2))
+            world.take(pitch)
+        elif free and world.chance(0.3):
+            buildings.building(world, pitch.grown(-2), world.spread(5, 14), 0.5)
+        for spot in _spots(world, lot, world.spread(0.001, 0.006)):
+            world.stand(light, spot)
+    _plant(world, block, trees, world.spread(0.0003, 0.005))
 
 
 def forest(world: World, block: Plot, trees: Sequence[Species]) -> None:

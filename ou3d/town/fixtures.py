@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ou3d.town.solids import SQUARE, beams, box, loft, lumps, ribbon, ring
+from ou3d.town.solids import SQUARE, beams, box, circle, loft, lumps, ribbon, ring
 from ou3d.town.world import Kind, Plot, Surface, World
 
 PAINTS = ((200, 35, 35), (235, 235, 238), (35, 70, 165), (175, 180, 188), (40, 42, 46), (120, 124, 130))
@@ -53,20 +53,40 @@ def fence(world: World, line: Plot) -> None:
     )
 
 
+def netting(world: World, line: Plot, height: float) -> None:
+    """A tall mesh on posts, as around a pitch or a compound. Its rails answer like wires, and the rest hardly at all."""
+    x, y = line.at(np.linspace(-0.5, 0.5, int(line.length / world.between(2.5, 6)) + 2) * line.length, 0)
+    foot = np.stack([x, y, world.height(x, y)], 1)
+    top, frame = foot + (0, 0, height), Surface(Kind.FENCE, METAL, world.spread(0.05, 0.6), stop=0.1)
+    rails = [foot + (0, 0, height * share) for share in world.one_of(((1,), (1, 0.5), (1, 0.7, 0.35)))]
+    thickness = world.spread(0.03, 0.15)
+    bars = [beams(foot, top, world.spread(0.05, 0.15)), *(beams(each[:-1], each[1:], thickness) for each in rails)]
+    world.add([(np.concatenate(bars), frame), (ribbon(foot, top), frame._replace(cover=world.spread(0.01, 0.4)))])
+
+
 def post(world: World, plot: Plot) -> None:
-    """A street light, a mast or a sign."""
-    height, radius = world.spread(2.4, 14), world.between(0.05, 0.16)
-    parts = [beams((0, 0, 0), (0, 0, height), radius)]
+    world.stand(lamp(world, world.spread(2.4, 14)), plot)
+
+
+def lamp(world: World, height: float) -> list[tuple[np.ndarray, Surface]]:
+    """A sign, a street light or a floodlight. From above, often nothing answers but its head."""
+    metal = Surface(Kind.POLE, METAL, world.spread(0.1, 0.7), stop=0.6)
+    shaft = beams((0, 0, 0), (0, 0, height), world.between(0.04, 0.13) + height / 150)
     if height < 4:
-        parts.append(box(0.06, world.between(0.4, 0.9), height - world.between(0.4, 0.9), height))
+        head = [box(0.06, world.between(0.4, 0.9), height - world.between(0.4, 0.9), height)]
+    elif height > 14:
+        span, drop = world.between(0.6, 1.6), world.spread(0.4, 2.5)
+        head = [box(world.between(0.4, 1.2), 2 * span, height - drop, height - drop + 0.1)]
+        head += [box(0.5, 0.5, z - 0.4, z, (0, y)) for y in np.arange(-span, span, 0.7) for z in (height, height - 0.8)]
+    elif world.chance(0.5):  # a lantern, or several around the top
+        count, size = world.one_of((1, 1, 2, 3, 4)), world.between(0.4, 0.9)
+        head = [box(size, size, height - 0.3, height, at) for at in circle(world.between(0.3, 0.8) * (count > 1), count)]
     else:
-        for side in world.one_of(((1,), (1,), (-1, 1), ())):
-            reach = side * world.between(0.2, 2.5)
-            parts += [
-                beams((0, 0, height - 0.3), (0, reach, height), 0.06),
-                box(0.35, 0.7, height, height + 0.15, (0, reach)),
-            ]
-    world.stand([(np.concatenate(parts), Surface(Kind.POLE, METAL, world.spread(0.1, 0.7), stop=0.6))], plot)
+        reaches = np.array(world.one_of(((1,), (1,), (-1, 1), ()))) * world.between(0.2, 2.5)
+        head = [beams((0, 0, height - 0.3), (0, reach, height), 0.06) for reach in reaches]
+        head += [box(0.4, 0.8, height, height + 0.15, (0, reach)) for reach in reaches]
+    faint = metal._replace(cover=world.spread(0.08, 1) if head and world.chance(0.5) else 1)
+    return [(shaft, faint), *((each, metal) for each in head)]
 
 
 def clutter(world: World, plot: Plot) -> None:

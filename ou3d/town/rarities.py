@@ -15,9 +15,21 @@ from ou3d.town.world import Kind, Plot, World
 
 def aerial_survey(seed: list[int]) -> tuple[Scan, str]:
     """Of any sort, as often as the shape network needs to see it."""
-    sorts = (random_survey, rare_survey, lake_survey, strip_survey, evergreen_survey, line_survey, roof_survey)
-    shares = (0.37, 0.2, 0.05, 0.06, 0.12, 0.07, 0.13)
-    return sorts[np.random.default_rng([*seed, 1]).choice(len(sorts), p=shares)](seed)
+    shares = {
+        random_survey: 0.33, rare_survey: 0.18, lake_survey: 0.05, strip_survey: 0.05, evergreen_survey: 0.1,
+        line_survey: 0.07, roof_survey: 0.1, lamp_survey: 0.12,
+    }  # fmt: skip
+    return [*shares][np.random.default_rng([*seed, 1]).choice(len(shares), p=[*shares.values()])](seed)
+
+
+def lamp_survey(seed: list[int]) -> tuple[Scan, str]:
+    """Lights, nets and railings, which are thin and high but no power line."""
+    world, density = _sized(np.random.default_rng(seed), 4, 35, 65_000)
+    land.shape_land(world)
+    world.z *= world.between(0.02, 0.4)
+    uses = (districts.playing_fields, districts.playing_fields, districts.car_park)
+    settled(world, 1, uses, districts.COUNTRY)
+    return delivered(scanners.airborne(tracer := Tracer(world), density), tracer), "aerial"
 
 
 def roof_survey(seed: list[int]) -> tuple[Scan, str]:
