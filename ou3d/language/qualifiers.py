@@ -7,7 +7,7 @@ from ou3d.language.scheme import plain_name
 
 # Ranges of hue in degrees, saturation and value. They overlap, as people's do: one tile is red, orange and brown.
 COLOURS = {
-    "red": ((335, 25), (0.22, 1), (0.2, 1)),
+    "red": ((335, 25), (0.15, 1), (0.2, 1)),
     "orange": ((12, 42), (0.35, 1), (0.55, 1)),
     "brown": ((10, 45), (0.2, 1), (0.15, 0.65)),
     "yellow": ((42, 70), (0.3, 1), (0.5, 1)),
@@ -20,6 +20,7 @@ COLOURS = {
     "black": ((0, 360), (0, 1), (0, 0.25)),
     "dark": ((0, 360), (0, 1), (0, 0.4)),
 }
+NEUTRAL = ("white", "grey", "black")
 FORMS = ("tall", "low", "large", "small", "long", "flat", "pitched", "round")
 SAME = {
     "gray": "grey", "silver": "grey", "high": "tall", "short": "low", "big": "large", "little": "small",

@@ -13,6 +13,8 @@ from ou3d.language.qualifiers import COLOURS
 from ou3d.objects.columns import Columns, column_side
 from ou3d.objects.separate import separate
 
+SECTORS = 24
+
 
 class Candidates:
     """Each property is an array [objects]; lengths are metres."""
@@ -93,10 +95,16 @@ class Candidates:
 
     @cached_property
     def roundness(self) -> np.ndarray:
-        """The share that it fills of the circle around it: 1 for a disc, and 0.64 for a square."""
+        """Its shorter reaches from the middle as a share of its longer: 1 for a disc, and 0.8 for a square.
+
+        The extremes are left out, so that a porch or a notch does not count.
+        """
         owner, xy = self._plan
-        reach = group_max(owner, np.linalg.norm(xy, axis=1))
-        return self.area / (np.pi * (reach + self.side / 2) ** 2)
+        sector = (np.arctan2(*xy.T) % (2 * np.pi) * SECTORS / (2 * np.pi)).astype(int) % SECTORS
+        reach = np.zeros((self.count, SECTORS))
+        np.maximum.at(reach, (owner, sector), np.linalg.norm(xy, axis=1))
+        shorter, longer = np.quantile(reach, (0.15, 0.85), axis=1)
+        return shorter / longer.clip(1e-6)
 
     def share_of(self, colour: str) -> np.ndarray:
         """Of what is seen from above, or indoors of all of it."""

@@ -28,6 +28,11 @@ def details(scene: Scene, raised: bool) -> np.ndarray:
     return group_mean(scene.superpoints[GRAINS], kept) >= 1 / 3
 
 
+def log_colour(scene: Scene) -> np.ndarray:
+    """Of each voxel. Differences are then the same in sun and shade, and the offset quiets the darkest."""
+    return np.log(scene.rgb + np.float32(20))
+
+
 class _Roofs:
     """What is seen from above. Each method gives a value for each of `places`: the voxels on or beside a roof."""
 
@@ -62,7 +67,7 @@ class _Roofs:
 
     def spotted(self) -> np.ndarray:
         """Of another colour than an even roof that lies all around."""
-        colour = np.log(self.scene.rgb + np.float32(20))
+        colour = log_colour(self.scene)
         ring = self.around(colour, RING)
         usual = np.sort(ring, axis=1)[:, len(BEARINGS) // 2]
         mottling = np.sort(np.square(ring - usual[:, None]).mean(2))[:, -1 - STRAYS] ** 0.5

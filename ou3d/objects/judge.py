@@ -17,6 +17,7 @@ from ou3d.language.senses import Prompt, Sense
 from ou3d.objects.candidates import Candidates
 from ou3d.objects.details import details
 from ou3d.objects.fit import PER_DOUBLING, fit_of_qualifier, fit_of_size
+from ou3d.objects.links import LINKS, without_links
 from ou3d.objects.pictured import is_flown_apart, outlines, usual_sides
 from ou3d.objects.verdicts import SURE, lookalikes, verdicts
 from ou3d.settings import Querying
@@ -78,14 +79,20 @@ class Judge(Question):
             found = Candidates(clues, margin > 0)
             judged[found.grain] = _narrowed(prompt, found, np.full(found.count, SURE))[found.object]
             return judged
+
+        def judge(chosen: np.ndarray) -> None:
+            if chosen.any() and (found := Candidates(clues, chosen)).count:
+                verdict = verdicts(meaning, sense, found, self.knowledge, weights)
+                judged[found.grain] = _narrowed(prompt, found, verdict)[found.object]
+                left[found.grain[verdict[found.object] > 0]] = False
+
         proposals = [margin > level for level in LEVELS]
         if meaning.trust and "top" in meaning.size:  # what stands up is proposed by its shape as well
             proposals[0] |= shape_fits(clues, [replace(sense, trust=1)], weights)[0] @ clues.shapes > 0.5
         for chosen in proposals:
-            if (chosen & left).any() and (found := Candidates(clues, chosen & left)).count:
-                verdict = verdicts(meaning, sense, found, self.knowledge, weights)
-                judged[found.grain] = _narrowed(prompt, found, verdict)[found.object]
-                left[found.grain[verdict[found.object] > 0]] = False
+            judge(chosen & left)
+        for lowest, narrowest in LINKS if meaning.trust and meaning.concept.shapes == ("building",) else ():
+            judge(without_links(clues.scene, proposals[0] & (judged <= 0), lowest, narrowest))
         sides = usual_sides(self.scheme.classes[prompt.label - 1].name, clues.scene.survey)
         if sides and meaning.listed and meaning.concept.drives and is_flown_apart(clues.scene):
             outline = outlines(clues, left & lookalikes(meaning, clues, self.knowledge), sides)
@@ -128,5 +135,6 @@ def _resolves(clues: Clues, meaning: Meaning) -> bool:
 
 def _narrowed(prompt: Prompt, found: Candidates, verdict: np.ndarray) -> np.ndarray:
     for qualifier in prompt.qualifiers if found.count else ():
-        verdict = np.minimum(verdict, fit_of_qualifier(qualifier, found, verdict > 0))
+        fit = fit_of_qualifier(qualifier, found, verdict > 0)
+        verdict = -np.logaddexp(np.logaddexp(-verdict, -fit), -verdict - fit)  # that both hold
     return verdict

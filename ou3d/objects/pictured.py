@@ -18,6 +18,7 @@ from ou3d.language.knowledge import read_concepts
 from ou3d.language.qualifiers import qualified
 from ou3d.language.scheme import plain_name
 from ou3d.objects.columns import column_side
+from ou3d.objects.details import log_colour
 
 HIGHEST = 2.0  # metres: under anything higher, the terrain has that thing's colours
 CONTRAST = 0.2  # in the logarithms of red, green and blue
@@ -25,6 +26,7 @@ AROUND, SAMPLE = 256, 2.0  # samples of the terrain that give its colours, and t
 COMMON = 0.25  # the share of those from which a colour is the terrain's own
 PIXEL, HEADINGS = 0.25, np.exp(1j * np.pi * np.arange(12) / 12)
 END = 3  # pixels beyond an outline's ends
+WINDOWS = 4096  # held at once
 FILLED, OVERLAP = 0.7, 0.1  # shares of an outline
 
 
@@ -66,7 +68,7 @@ def outlines(clues: Clues, alike: np.ndarray, sides: list[float]) -> np.ndarray:
     voxels = np.flatnonzero(alike[grain] & (group_max(column, scene.trait("height")[grain])[column] < HIGHEST))
     if not lying[voxels].any():
         return np.zeros(clues.grains, int)
-    outline, colour, numbers = np.zeros(len(grain), int), np.log(scene.rgb + np.float32(20)), count(1)
+    outline, colour, numbers = np.zeros(len(grain), int), log_colour(scene), count(1)
     xy, odd = scene.xyz[voxels, :2], _is_odd(scene, colour, voxels, lying)
     square = group_cells((xy // sides[1]).astype(np.int64))
     pairs = cKDTree(group_mean(square, xy)).query_pairs(2 * sides[1], output_type="ndarray")
@@ -103,9 +105,11 @@ def _rectangles(xy: np.ndarray, odd: np.ndarray, sides: list[float], reach: floa
     inside = (along < sides[0] / 2) & (across < sides[1] / 2)
     ends = (along < sides[0] / 2 + END * PIXEL) & (across < sides[1] / 2) & ~inside
     middles = np.argwhere(mask)
-    windows = np.lib.stride_tricks.sliding_window_view(mask, x.shape)[tuple(middles.T - half)].reshape(-1, x.size)
+    windows = np.lib.stride_tricks.sliding_window_view(mask, x.shape)
     kernels = np.stack([inside, ends]).reshape(2, len(HEADINGS), -1).astype(np.float32)
-    filled, beyond = kernels @ windows.T.astype(np.float32) / kernels.sum(2, keepdims=True)
+    runs = np.array_split(middles - half, len(middles) // WINDOWS + 1)
+    covered = [kernels @ windows[tuple(run.T)].reshape(-1, x.size).T.astype(np.float32) for run in runs]
+    filled, beyond = np.concatenate(covered, 2) / kernels.sum(2, keepdims=True)
     # In a row the sides touch but the ends are clear, which tells which way they lie.
     fits, taken = (filled > FILLED) & (beyond < 1 - FILLED), np.zeros(mask.shape, int)
     for heading, middle in np.argwhere(fits)[np.argsort((beyond / 2 - filled)[fits], kind="stable")]:

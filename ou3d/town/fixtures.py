@@ -54,7 +54,7 @@ def fence(world: World, line: Plot) -> None:
 
 
 def netting(world: World, line: Plot, height: float) -> None:
-    """A tall mesh on posts, as around a pitch or a compound. Its rails answer like wires, and the rest hardly at all."""
+    """A tall mesh on posts, as around a pitch. Its rails answer like wires, and the rest hardly at all."""
     x, y = line.at(np.linspace(-0.5, 0.5, int(line.length / world.between(2.5, 6)) + 2) * line.length, 0)
     foot = np.stack([x, y, world.height(x, y)], 1)
     top, frame = foot + (0, 0, height), Surface(Kind.FENCE, METAL, world.spread(0.05, 0.6), stop=0.1)
@@ -80,7 +80,9 @@ def lamp(world: World, height: float) -> list[tuple[np.ndarray, Surface]]:
         head += [box(0.5, 0.5, z - 0.4, z, (0, y)) for y in np.arange(-span, span, 0.7) for z in (height, height - 0.8)]
     elif world.chance(0.5):  # a lantern, or several around the top
         count, size = world.one_of((1, 1, 2, 3, 4)), world.between(0.4, 0.9)
-        head = [box(size, size, height - 0.3, height, at) for at in circle(world.between(0.3, 0.8) * (count > 1), count)]
+        head = [
+            box(size, size, height - 0.3, height, at) for at in circle(world.between(0.3, 0.8) * (count > 1), count)
+        ]
     else:
         reaches = np.array(world.one_of(((1,), (1,), (-1, 1), ()))) * world.between(0.2, 2.5)
         head = [beams((0, 0, height - 0.3), (0, reach, height), 0.06) for reach in reaches]

@@ -118,3 +118,26 @@ def test_a_chimney_is_what_stands_on_a_roof(stored, town, scene_of, words, exhau
     scene, phrases = scene_of(xyz), stored[2]
     found = labels((scene, Features.blank(scene, phrases.space), phrases), words, exhaustive) == 1
     assert found[off < 0.5].mean() > 0.6 and not found[off > 1.2].any()
+
+
+def test_a_faded_red_roof_with_a_shaded_side_is_red_and_not_grey(stored, town):
+    scene, house = stored[0], (town[2] == codes.HOUSE) & (town[0][:, :2] < 33).all(1)
+    rgb = scene.rgb.copy()
+    rgb[scene.voxel_of_point[house]] = 85, 87, 92
+    assert labels(stored, "house with a grey roof", rgb=rgb)[house].mean() > 0.95
+    rgb[scene.voxel_of_point[house & (town[0][:, 0] > town[0][house, 0].mean())]] = 150, 128, 122
+    assert labels(stored, "house with a red roof", rgb=rgb)[house].mean() > 0.95
+    assert not labels(stored, "house with a grey roof", rgb=rgb)[house].any()
+
+
+def test_buildings_that_a_walkway_joins_are_judged_apart(stored, scene_of):
+    random = np.random.default_rng(0)
+    xy = random.uniform((-25, -25), (75, 25), (60_000, 2))
+    drum, hall = np.hypot(*xy.T) < 9, (np.abs(xy - (40, 0)) < (22, 9)).all(1)
+    walkway = (np.abs(xy - (13, 0)) < (6, 1.2)).all(1)
+    z = np.select([drum, hall, walkway], [9 - 0.2 * np.hypot(*xy.T), 11 - 0.4 * np.abs(xy[:, 1]), 3.2])
+    scene = scene_of(np.column_stack([xy, z + random.normal(0, 0.02, len(z))]))
+    stored = scene, Features.blank(scene, stored[2].space), stored[2]
+    assert labels(stored, "building")[drum | hall].mean() > 0.95
+    found = labels(stored, "round building") > 0
+    assert found[drum].mean() > 0.9 and not found[hall].any()
