@@ -45,7 +45,7 @@ def prepare_cloud(cloud: Cloud, name: Path | str, reading: Reading, preparing: P
         raise unusable.nothing_usable(name, left_out)
     unusable.report(name, left_out)
     survey = measure_survey(points, chosen_kind(points, preparing.scene, name))
-    from ou3d.geometry.prepare import prepare  # last, as it waits for torch
+    from ou3d.geometry.prepare import prepare  # which imports numba
 
     if not (preparing.ortho and coordinates):
         return prepare(points, survey)

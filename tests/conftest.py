@@ -1,7 +1,10 @@
+import multiprocessing
 import os
+import runpy
 import subprocess
 import sys
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import pytest
@@ -14,6 +17,17 @@ from ou3d.geometry.survey import measure_survey
 from ou3d.town import generate_town
 
 os.environ.setdefault("GOMP_SPINCOUNT", "3000")
+LIBRARIES = [
+    "torch",
+    "numba",
+    "scipy.ndimage",
+    "scipy.spatial",
+    "scipy.sparse.csgraph",
+    "h5py",
+    "laspy",
+    "pyproj",
+    "typer",
+]
 
 
 def pytest_configure(config):
@@ -21,15 +35,33 @@ def pytest_configure(config):
         os.environ.setdefault("OMP_NUM_THREADS", str(max(cpu_count() // workers, 1)))
 
 
+def forked(arguments, stdin, cwd):
+    """Importing the libraries is most of what a small command costs, so that is done once for all."""
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload(LIBRARIES)
+    with TemporaryDirectory() as folder:
+        paths = [Path(folder, name) for name in ("stdin", "stdout", "stderr")]
+        for path, text in zip(paths, (stdin, "", ""), strict=True):
+            path.write_text(text)
+        request = arguments, Path(cwd or ".").absolute(), dict(os.environ), paths
+        script = str(Path(__file__).with_name("forked.py"))
+        process = context.Process(target=runpy.run_path, args=(script, {"request": request}))
+        process.start()
+        process.join()
+        return subprocess.CompletedProcess(arguments, process.exitcode, *(path.read_text() for path in paths[1:]))
+
+
 @pytest.fixture(scope="session")
 def ou3d():
     """Runs the real command, and returns what it printed. With `fails`, returns its one line of error instead."""
 
     def run(*arguments, stdin="", cwd=None, fails=False, env=None):
-        command = [sys.executable, "-m", "ou3d", *map(str, arguments)]
-        done = subprocess.run(
-            command, input=stdin, capture_output=True, text=True, cwd=cwd, env={**os.environ, **(env or {})}
-        )
+        arguments = list(map(str, arguments))
+        if env is None:
+            done = forked(arguments, stdin, cwd)
+        else:  # libraries read the environment as they load
+            command = [sys.executable, "-m", "ou3d", *arguments]
+            done = subprocess.run(command, input=stdin, capture_output=True, text=True, cwd=cwd, env=os.environ | env)
         assert "Traceback" not in done.stderr, done.stderr
         assert bool(done.returncode) == fails, done.stderr
         if not fails:

@@ -1,6 +1,7 @@
 """From raw points to a scene."""
 
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -8,14 +9,17 @@ from ou3d.core.threads import together
 from ou3d.files.layouts import GRAINS, Scene, Survey
 from ou3d.geometry import likeness
 from ou3d.geometry.groups import group_any, group_max, group_mean
+from ou3d.geometry.measures import measure
 from ou3d.geometry.neighbourhoods import find_neighbourhoods
 from ou3d.geometry.paint import paint
 from ou3d.geometry.points import Points
-from ou3d.geometry.recognise import Recognition, recognise
 from ou3d.geometry.superpoints import grow_superpoints
 from ou3d.geometry.traits import greenness, highest_nearby
 from ou3d.geometry.voxels import Voxels, voxelise
 from ou3d.settings.profiles import Profile
+
+if TYPE_CHECKING:
+    from ou3d.geometry.recognise import Recognition
 
 SUPERPOINT_SIZES = (0.15, 1.5, 10.0)  # grains, parts and wholes
 SHAPE_OF_TRAIT = {"foliage": "vegetation", "roof": "building", "deck": "bridge"}
@@ -26,7 +30,7 @@ def prepare(points: Points, survey: Survey, core: tuple[float, float, float, flo
     profile, intensity = survey.profile, voxels.intensity
     zoom, zoomed = profile.zoom, voxels.zoomed(profile.zoom)
     near = find_neighbourhoods(zoomed.xyz, zoomed.size)
-    shapes, height, votes = recognise(zoomed, survey.kind, near)
+    shapes, height, votes = _recognised(zoomed, survey.kind, measure(zoomed, near))
     traits = {"height": height / zoom, "slope": np.degrees(np.arccos(np.minimum(near.normal[:, 2], 1)))}
     for trait, shape in SHAPE_OF_TRAIT.items():
         traits[trait] = shapes[:, profile.shapes.index(shape)] if shape in profile.shapes else 0 * height
@@ -79,7 +83,13 @@ def add_shapes(scene: Scene) -> Scene:
 
 def recognise_scene(scene: Scene) -> Recognition:
     """Again, for what a scene does not keep. Lengths are zoomed."""
-    return recognise(Voxels.of(scene).zoomed(scene.survey.profile.zoom), scene.survey.kind)
+    return _recognised(Voxels.of(scene).zoomed(scene.survey.profile.zoom), scene.survey.kind)
+
+
+def _recognised(voxels: Voxels, scene_kind: str, measured: np.ndarray | None = None) -> Recognition:
+    from ou3d.geometry.recognise import recognise  # as late as can be, so that torch loads beside what comes before
+
+    return recognise(voxels, scene_kind, measured)
 
 
 def _by_grain(shapes: np.ndarray, grain: np.ndarray, profile: Profile) -> dict[str, np.ndarray]:

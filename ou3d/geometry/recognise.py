@@ -10,7 +10,7 @@ from torch import Tensor
 from ou3d.core.devices import fastest_dtype, side_by_side
 from ou3d.geometry.groups import blocks
 from ou3d.geometry.measures import CELL, STEPS, measure
-from ou3d.geometry.neighbourhoods import Neighbourhoods, find_neighbourhoods
+from ou3d.geometry.neighbourhoods import find_neighbourhoods
 from ou3d.geometry.terrain import height_above_terrain
 from ou3d.geometry.voxels import Voxels
 from ou3d.networks.grid import voxelize
@@ -60,10 +60,12 @@ class _Guess(NamedTuple):
 
 
 def recognise(
-    voxels: Voxels, scene_kind: str, near: Neighbourhoods | None = None, network: ShapeNetwork | None = None
+    voxels: Voxels, scene_kind: str, measured: np.ndarray | None = None, network: ShapeNetwork | None = None
 ) -> Recognition:
-    """`voxels` are zoomed as the kind of scene asks."""
-    measures = torch.from_numpy(measure(voxels, near or find_neighbourhoods(voxels.xyz, voxels.size)))
+    """`voxels` are zoomed as the kind of scene asks, and may have been `measured` already."""
+    if measured is None:
+        measured = measure(voxels, find_neighbourhoods(voxels.xyz, voxels.size))
+    measures = torch.from_numpy(measured)
     network, voxel, profile = network or shipped_network(scene_kind), network_voxel(voxels.size), PROFILES[scene_kind]
     hidden, shapes, votes, terrain = _first_look(
         network, measures, torch.from_numpy(voxels.xyz / np.float32(voxel)), scene_kind
