@@ -24,8 +24,10 @@ learn second aerial 540 3040 --seed $((seed + 1)) "${aerial[@]}" --rate 0.007 "$
 learn third aerial 540 3000 --seed $((seed + 2)) "${aerial[@]}" --rate 0.005 --start "$work/second.safetensors" "$@"
 learn fourth aerial 640 3600 --seed $((seed + 3)) "${aerial[@]}" --rate 0.005 --start "$work/third.safetensors" \
     --keep 0.5 "$@"
-learn aerial aerial 640 3100 --seed $((seed + 4)) "${aerial[@]}" --rate 0.003 --start "$work/fourth.safetensors" \
-    --keep 0.33 --last "$@"
+learn fifth aerial 640 3100 --seed $((seed + 4)) "${aerial[@]}" --rate 0.003 --start "$work/fourth.safetensors" \
+    --keep 0.33 "$@"
+learn aerial aerial 440 1800 --seed $((seed + 5)) "${aerial[@]}" --rate 0.003 --start "$work/fifth.safetensors" \
+    --keep 0.5 --last "$@"
 learn street street 560 3200 --seed "$seed" --batch 4 --crop 36000 --rate 0.01
 learn indoor indoor 700 2400 --seed "$seed" --batch 6 --crop 24000 --rate 0.008 "${start[@]}"
 

@@ -19,7 +19,7 @@ from ou3d.objects.details import details
 from ou3d.objects.fit import PER_DOUBLING, fit_of_qualifier, fit_of_size
 from ou3d.objects.links import LINKS, without_links
 from ou3d.objects.pictured import is_flown_apart, outlines, usual_sides
-from ou3d.objects.verdicts import SURE, lookalikes, verdicts
+from ou3d.objects.verdicts import RARE, SURE, lookalikes, verdicts
 from ou3d.settings import Querying
 
 log = logging.getLogger(__name__)
@@ -80,9 +80,9 @@ class Judge(Question):
             judged[found.grain] = _narrowed(prompt, found, np.full(found.count, SURE))[found.object]
             return judged
 
-        def judge(chosen: np.ndarray) -> None:
+        def judge(chosen: np.ndarray, doubt: float = 0) -> None:
             if chosen.any() and (found := Candidates(clues, chosen)).count:
-                verdict = verdicts(meaning, sense, found, self.knowledge, weights)
+                verdict = verdicts(meaning, sense, found, self.knowledge, weights) - doubt
                 judged[found.grain] = _narrowed(prompt, found, verdict)[found.object]
                 left[found.grain[verdict[found.object] > 0]] = False
 
@@ -92,7 +92,8 @@ class Judge(Question):
         for chosen in proposals:
             judge(chosen & left)
         for lowest, narrowest in LINKS if meaning.trust and meaning.concept.shapes == ("building",) else ():
-            judge(without_links(clues.scene, proposals[0] & (judged <= 0), lowest, narrowest))
+            pieces = without_links(clues.scene, proposals[0] & (judged <= 0), lowest, narrowest)
+            judge(pieces, RARE * meaning.narrower)  # among many pieces, some have the size of a church by chance
         sides = usual_sides(self.scheme.classes[prompt.label - 1].name, clues.scene.survey)
         if sides and meaning.listed and meaning.concept.drives and is_flown_apart(clues.scene):
             outline = outlines(clues, left & lookalikes(meaning, clues, self.knowledge), sides)

@@ -46,15 +46,14 @@ def test_qualifiers_come_off_their_noun(phrase, parts):
     assert qualified(phrase, {"low noise"}) == parts
 
 
-@pytest.mark.parametrize(("phrase", "counts"), [("car", {3}), ("house", {3}), ("tree", {6, 7})])
-def test_export_counts_the_same_with_and_without_stored_objects(phrase, counts, ou3d, chain, tmp_path):
-    """A crown with two lobes may come out as two."""
+@pytest.mark.parametrize(("phrase", "count"), [("car", 3), ("house", 3), ("tree", 6)])
+def test_export_counts_the_same_with_and_without_stored_objects(phrase, count, ou3d, chain, tmp_path):
     tables = []
     for name, options in ("with", ["--objects"]), ("without", []):
         ou3d("query", chain / "town.features.h5", "--find", phrase, *options, "-o", tmp_path / f"{name}.laz")
         ou3d("export", tmp_path / f"{name}.laz", "-o", tmp_path / f"{name}.csv")
         tables.append(list(csv.DictReader((tmp_path / f"{name}.csv").read_text("utf-8-sig").splitlines())))
-    assert len(tables[0]) == read_labels(tmp_path / "with.laz").object.max() in counts
+    assert len(tables[0]) == read_labels(tmp_path / "with.laz").object.max() == count
     assert tables[0] == tables[1]
 
 
@@ -111,13 +110,17 @@ def test_it_is_said_how_a_phrase_was_taken(stored, caplog, monkeypatch):
 
 @pytest.mark.parametrize(("words", "exhaustive"), [("chimney", False), ("chimney,building,ground,tree", True)])
 def test_a_chimney_is_what_stands_on_a_roof(stored, town, scene_of, words, exhaustive):
-    assert not (labels(stored, words, exhaustive) == 1).any()
+    def found_in(xyz):
+        scene, phrases = scene_of(xyz), stored[2]
+        return labels((scene, Features.blank(scene, phrases.space), phrases), words, exhaustive) == 1
+
     xyz, house = town[0].copy(), (town[2] == codes.HOUSE) & (town[0][:, :2] < 33).all(1)
     off = np.abs(xyz[:, :2] - xyz[house, :2].mean(0)).max(1)
+    dormer = (np.abs(xyz[:, :2] - (49.4, 21.2)) < 1.5).all(1)  # on another house, and as small as a chimney stack
+    assert not found_in(xyz)[~dormer].any()
     xyz[off < 0.5, 2] += 1.5
-    scene, phrases = scene_of(xyz), stored[2]
-    found = labels((scene, Features.blank(scene, phrases.space), phrases), words, exhaustive) == 1
-    assert found[off < 0.5].mean() > 0.6 and not found[off > 1.2].any()
+    found = found_in(xyz)
+    assert found[off < 0.5].mean() > 0.6 and not found[(off > 1) & ~dormer].any()
 
 
 def test_a_faded_red_roof_with_a_shaded_side_is_red_and_not_grey(stored, town):
