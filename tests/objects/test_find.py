@@ -3,6 +3,7 @@
 import csv
 import logging
 from dataclasses import replace
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -144,3 +145,13 @@ def test_buildings_that_a_walkway_joins_are_judged_apart(stored, scene_of):
     assert labels(stored, "building")[drum | hall].mean() > 0.95
     found = labels(stored, "round building") > 0
     assert found[drum].mean() > 0.9 and not found[hall].any()
+
+
+@pytest.mark.parametrize(("prompt", "looks"), [("car", 1), ("pond", 0)])
+def test_the_photo_is_searched_for_vehicles_only_if_the_prompt_is_one(stored, monkeypatch, prompt, looks):
+    scene, features, phrases = stored
+    monkeypatch.setattr("ou3d.objects.judge.outlines", outlines := Mock(return_value=np.zeros(1, int)))
+    scheme = typed_scheme("car", False)
+    scheme = replace(scheme, classes=(replace(scheme.classes[0], prompts=(prompt,)),))
+    Judge(scheme, phrases, "aerial", Querying())(replace(scene, echo=np.zeros(len(scene.xyz), np.uint8)), features)
+    assert outlines.call_count == looks
