@@ -35,7 +35,7 @@ SURVEYS = {"aerial": "rarities:aerial_survey", "street": "streets:street_survey"
 EPOCHS = 20  # lines of progress
 ARRIVAL = 0.85  # share of the steps by which the last survey has been simulated
 REAL_STEPS, REAL_RATE = 0.2, 0.15  # as shares of the simulation's
-LEAFY_BIAS = 0.7  # log-odds by which the soft IoU favours vegetation, in fresh simulations
+LEAFY_BIAS = 0.7  # log-odds against vegetation, which real ground and roofs resemble more than simulated ones do
 
 
 def simulated(kind: str, seed: int, number: int) -> np.ndarray:
