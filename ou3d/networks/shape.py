@@ -69,7 +69,7 @@ class ShapeNetwork(nn.Module):
         return network.eval()
 
     def write(self, path: Path) -> None:
-        """Kernels take a byte for each weight. Each tap has its own steps, since the middle one is much the largest."""
+        """Kernels take a byte for each weight. Each tap has its own steps, which halves the rounding."""
         state = {name: values.cpu() for name, values in self.state_dict().items()}
         for name in [name for name, values in state.items() if values.ndim == 3]:
             step = state[f"{name}.step"] = state[name].abs().amax(1, keepdim=True).clamp(min=1e-12) / 127

@@ -12,6 +12,7 @@ STRAYS = 2  # bearings that may disagree
 RING = 1.3  # metres from a place to the roof that it is compared with, and so the most that a detail can measure
 RISE = 0.4, 3.0  # metres; what is higher hangs over the roof
 CONTRAST = 0.15  # in the logarithms of red, green and blue, beyond the roof's own mottling
+WALL = 65  # degrees
 FEWEST = 2  # cells
 
 
@@ -25,6 +26,9 @@ def details(scene: Scene, raised: bool) -> np.ndarray:
     pairs = cKDTree(scene.xyz[cells, :2]).query_pairs(2 * roofs.cell, output_type="ndarray")
     group = connected_groups(len(cells), *pairs.T)
     kept = np.isin(roofs.column, roofs.column[cells[np.bincount(group)[group] >= FEWEST]])
+    if raised:  # its top and its walls, but not the roof that shares a cell with them
+        on_top = roofs.z > group_max(roofs.column, roofs.z)[roofs.column] - RISE[0]
+        kept &= on_top | (scene.trait("slope")[scene.superpoints[GRAINS]] > WALL)
     return group_mean(scene.superpoints[GRAINS], kept) >= 1 / 3
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from ou3d.geometry.groups import group_mean
-from ou3d.objects.details import RING, details
+from ou3d.objects.details import details
 
 SPOTS = {"chimney": (3, 1), "skylight": (-3, -2)}
 
@@ -30,7 +30,7 @@ def house(request, scene_of):
 def test_a_detail_is_found_and_no_ridge_eave_or_other_detail(house, name, raised):
     scene, distances = house
     found = details(scene, raised)[scene.superpoints[0]]
-    assert found[distances[name] < 0.4].mean() > 0.7 and not found[distances[name] > RING].any()
+    assert found[distances[name] < 0.4].mean() > 0.7 and not found[distances[name] > 1].any()
 
 
 def test_painted_colours_show_no_skylight(house):
