@@ -8,8 +8,8 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from ou3d.evidence.weights import Weights
-from ou3d.files.layouts import PARTS, Features, Scene
-from ou3d.geometry.groups import group_any
+from ou3d.files.layouts import GRAINS, PARTS, Features, Scene
+from ou3d.geometry.groups import group_any, group_mean
 from ou3d.language.knowledge import Concept
 from ou3d.language.senses import Sense
 from ou3d.scenes import with_shapes
@@ -47,6 +47,11 @@ class Clues:
     @cached_property
     def to_parts(self) -> csr_array:
         return self.features.pooling(self.scene.superpoints[PARTS])
+
+    @cached_property
+    def middles(self) -> np.ndarray:
+        """Of the grains, in plan."""
+        return group_mean(self.scene.superpoints[GRAINS], self.scene.xyz[:, :2])
 
     @cached_property
     def on_terrain(self) -> np.ndarray:

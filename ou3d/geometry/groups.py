@@ -3,6 +3,8 @@
 import numpy as np
 from scipy import sparse
 
+from ou3d.core.threads import thread_count
+
 
 def stable_order(keys: np.ndarray) -> np.ndarray:
     """A stable argsort of integers from 0 up. numpy sorts values several times faster, so each carries its index."""
@@ -75,6 +77,13 @@ def connected_groups(count: int, a: np.ndarray, b: np.ndarray) -> np.ndarray:
     """Number the connected components of `count` items, given edges from `a` to `b`."""
     graph = sparse.coo_array((np.ones(len(a), bool), (a, b)), shape=(count, count))
     return sparse.csgraph.connected_components(graph, directed=False)[1]
+
+
+def within(reach: float, these: np.ndarray, places: np.ndarray) -> np.ndarray:
+    """Whether each of `places` is within reach of any of `these`."""
+    from scipy.spatial import cKDTree  # which is slow to import
+
+    return np.isfinite(cKDTree(these).query(places, distance_upper_bound=reach, workers=thread_count())[0])
 
 
 def blocks(cells: np.ndarray, side: int, margin: int) -> list[tuple[np.ndarray, np.ndarray]]:

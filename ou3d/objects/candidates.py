@@ -44,11 +44,11 @@ class Candidates:
     @cached_property
     def afloat(self) -> np.ndarray:
         """The chance that the terrain nearest to it is water."""
-        profile, shapes, grain = self.scene.survey.profile, self.clues.shapes, self.scene.superpoints[GRAINS]
+        profile, shapes = self.scene.survey.profile, self.clues.shapes
         terrain = np.flatnonzero(self.clues.on_terrain)
         if "water" not in profile.shapes or not len(terrain):
             return np.ones(self.count)
-        xy = group_mean(grain, self.scene.xyz[:, :2])
+        xy = self.clues.middles
         nearest = terrain[cKDTree(xy[terrain]).query(xy[self.grain[self._uppermost]])[1]]
         return group_mean(self.object[self._uppermost], shapes[profile.shapes.index("water"), nearest])
 
@@ -106,12 +106,17 @@ class Candidates:
         shorter, longer = np.quantile(reach, (0.15, 0.85), axis=1)
         return shorter / longer.clip(1e-6)
 
-    def share_of(self, colour: str) -> np.ndarray:
-        """Of what is seen from above, or indoors of all of it."""
+    @cached_property
+    def _colours(self) -> tuple[np.ndarray, np.ndarray]:
+        """The object and the HSV [3, voxels] of what is seen from above, or indoors of all of it."""
         seen = self._uppermost if self.scene.survey.profile.outdoors else slice(None)
-        hue, *others = np.array(Image.fromarray(self.scene.rgb[self.voxels[seen]][None]).convert("HSV"))[0].T / 255
+        picture = Image.fromarray(self.scene.rgb[self.voxels[seen]][None])
+        return self.object[seen], np.array(picture.convert("HSV"))[0].T / 255
+
+    def share_of(self, colour: str) -> np.ndarray:
+        owner, (hue, *others) = self._colours
         (first, last), *ranges = COLOURS[colour]
         inside = (360 * hue - first) % 360 <= ((last - first) % 360 or 360)
         for values, (low, high) in zip(others, ranges, strict=True):
             inside &= (low <= values) & (values <= high)
-        return group_mean(self.object[seen], inside)
+        return group_mean(owner, inside)

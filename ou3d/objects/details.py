@@ -5,7 +5,7 @@ from scipy.spatial import cKDTree
 
 from ou3d.core.cpus import cpu_count
 from ou3d.files.layouts import GRAINS, Scene
-from ou3d.geometry.groups import connected_groups, group_cells, group_max, group_mean
+from ou3d.geometry.groups import connected_groups, group_cells, group_max, group_mean, within
 
 BEARINGS = np.exp(2j * np.pi * np.arange(12) / 12).view(float).reshape(-1, 2)
 STRAYS = 2  # bearings that may disagree
@@ -27,7 +27,7 @@ def details(scene: Scene, raised: bool) -> np.ndarray:
     group = connected_groups(len(cells), *pairs.T)
     kept = np.isin(roofs.column, roofs.column[cells[np.bincount(group)[group] >= FEWEST]])
     if raised:  # its top and its walls, but not the roof that shares a cell with them
-        on_top = roofs.z > group_max(roofs.column, roofs.z)[roofs.column] - RISE[0]
+        on_top = roofs.z > roofs.top - RISE[0]
         kept &= on_top | (scene.trait("slope")[scene.superpoints[GRAINS]] > WALL)
     return group_mean(scene.superpoints[GRAINS], kept) >= 1 / 3
 
@@ -43,14 +43,15 @@ class _Roofs:
     def __init__(self, scene: Scene) -> None:
         self.scene, self.cell, self.z = scene, 1.5 * scene.survey.voxel, scene.xyz[:, 2]
         self.column = group_cells(np.floor(scene.xyz[:, :2] / self.cell).astype(np.int64))
-        self.places = np.flatnonzero(self.z == group_max(self.column, self.z)[self.column])
+        self.top = group_max(self.column, self.z)[self.column]
+        self.places = np.flatnonzero(self.z == self.top)
         roof, foliage = (scene.trait(name)[scene.superpoints[GRAINS, self.places]] for name in ("roof", "foliage"))
         self.roof, self.tree = self.places[roof > 0.5], cKDTree(scene.xyz[self.places[roof > 0.5], :2])
         self.places = self.places[self.near(roof > 0.5, RING) & (foliage < 0.9)]
 
     def near(self, flags: np.ndarray, reach: float) -> np.ndarray:
         xy = self.scene.xyz[self.places, :2]
-        return np.isfinite(cKDTree(xy[flags]).query(xy, distance_upper_bound=reach, workers=cpu_count())[0])
+        return within(reach, xy[flags], xy)
 
     def around(self, values: np.ndarray, radius: float) -> np.ndarray:
         """[places, bearings, ...]: the roof's values on a ring, or NaN where there is none."""

@@ -92,7 +92,7 @@ class Judge(Question):
         for chosen in proposals:
             judge(chosen & left)
         for lowest, narrowest in LINKS if meaning.trust and meaning.concept.shapes == ("building",) else ():
-            pieces = without_links(clues.scene, proposals[0] & (judged <= 0), lowest, narrowest)
+            pieces = without_links(clues, proposals[0] & (judged <= 0), lowest, narrowest)
             judge(pieces, RARE * meaning.narrower)  # among many pieces, some have the size of a church by chance
         sides = usual_sides(self.scheme.classes[prompt.label - 1].name, clues.scene.survey)
         if sides and meaning.listed and meaning.concept.drives and is_flown_apart(clues.scene):

@@ -40,11 +40,10 @@ def park(world: World, plot: Plot, lorries: float = 0.05) -> None:
 
 def fence(world: World, line: Plot) -> None:
     """Wire mesh, boards or a garden wall."""
-    x, y = line.at(np.linspace(-0.5, 0.5, int(line.length / 2.5) + 2) * line.length, 0)
-    if world.look_up(world.wet, x, y).any():
+    foot = _feet(world, line, 2.5)
+    if world.look_up(world.wet, *foot.T[:2]).any():
         return
-    foot, solid = np.stack([x, y, world.height(x, y)], 1), world.chance(0.5)
-    top = foot + (0, 0, world.between(0.8, 2.6))
+    solid, top = world.chance(0.5), foot + (0, 0, world.between(0.8, 2.6))
     side = np.array([-np.sin(line.heading), np.cos(line.heading), 0]) * world.spread(0.04, 0.2)
     rail = Surface(Kind.FENCE, METAL, world.spread(0.1, 0.7), stop=0.8 if solid else 0.2)
     panel = rail._replace(cover=1 if solid else world.spread(0.1, 0.7), stop=1 if solid else 0.15)
@@ -55,13 +54,17 @@ def fence(world: World, line: Plot) -> None:
 
 def netting(world: World, line: Plot, height: float) -> None:
     """A tall mesh on posts, as around a pitch. Its rails answer like wires, and the rest hardly at all."""
-    x, y = line.at(np.linspace(-0.5, 0.5, int(line.length / world.between(2.5, 6)) + 2) * line.length, 0)
-    foot = np.stack([x, y, world.height(x, y)], 1)
+    foot = _feet(world, line, world.between(2.5, 6))
     top, frame = foot + (0, 0, height), Surface(Kind.FENCE, METAL, world.spread(0.05, 0.6), stop=0.1)
     rails = [foot + (0, 0, height * share) for share in world.one_of(((1,), (1, 0.5), (1, 0.7, 0.35)))]
     thickness = world.spread(0.03, 0.15)
     bars = [beams(foot, top, world.spread(0.05, 0.15)), *(beams(each[:-1], each[1:], thickness) for each in rails)]
     world.add([(np.concatenate(bars), frame), (ribbon(foot, top), frame._replace(cover=world.spread(0.01, 0.4)))])
+
+
+def _feet(world: World, line: Plot, spacing: float) -> np.ndarray:
+    x, y = line.at(np.linspace(-0.5, 0.5, int(line.length / spacing) + 2) * line.length, 0)
+    return np.stack([x, y, world.height(x, y)], 1)
 
 
 def post(world: World, plot: Plot) -> None:
