@@ -25,6 +25,6 @@ def views_of(stage: Stage) -> Iterator[View]:
 def viewed(scene: Scene, masker: Masker, views: Iterable[View] | None = None) -> Features:
     """From these views, or else from renders."""
     project = Projector(scene, masker.encoder.device)
-    masked = ((view, masker(scene, view)) for view in views or render_each(project, plan_cameras(scene, Planning())))
+    masked = masker(scene, views or render_each(project, plan_cameras(scene, Planning())))
     pairs = ((masks, backproject(scene, project, view, masks)) for view, masks in masked)
     return fuse(scene, masker.encoder.space, pairs, Fusing())

@@ -42,6 +42,5 @@ class FeatureExtractor:
             views: Iterable[View] = (view for _, view in album_views(scene, project, album, self.planning))
         else:
             views = render_each(project, plan_cameras(scene, self.planning))
-        masked = ((view, self.masker(scene, view)) for view in views)
-        pairs = ((masks, backproject(scene, project, view, masks)) for view, masks in masked)
+        pairs = ((masks, backproject(scene, project, view, masks)) for view, masks in self.masker(scene, views))
         return fuse(scene, self.masker.encoder.space, pairs, self.fusing)
