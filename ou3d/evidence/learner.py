@@ -6,7 +6,6 @@ marked as a pole thus changes the bushes beside it, and does not turn every bush
 """
 
 import numpy as np
-from scipy.optimize import minimize
 
 from ou3d.core.vectors import softmax
 from ou3d.evidence.aspects import Aspects
@@ -82,6 +81,8 @@ def _pulls(likeness: np.ndarray, log_odds: np.ndarray, label: np.ndarray) -> np.
         slope[marked] = count[:, None] * (chance[marked] - given)
         cost = count @ (given @ np.log(share) - np.log((chance[marked] * given).sum(1) + 1e-30))
         return cost + flat @ flat / 2, (basis.T @ slope + weights).ravel()
+
+    from scipy.optimize import minimize  # which a run without examples need not wait for
 
     start = np.zeros(basis.shape[1] * given.shape[1])
     best = minimize(surprise, start, jac=True, method="L-BFGS-B", options={"maxiter": 100})
