@@ -1,6 +1,8 @@
 """What each voxel is, by its shape alone. The network finds the terrain, and the terrain then informs the network."""
 
+from collections.abc import Callable
 from functools import cache, partial
+from math import cos, sin
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +21,8 @@ from ou3d.settings.profiles import PROFILES
 from ou3d.settings.shapes import SPRAWLING, VOTE_STEPS, network_voxel, shipped_weights
 
 BLOCK, MARGIN = 256, 16  # in the network's voxels
+SPARSE = 0.5  # metres: voxels this wide are few, and much depends on where the network's grid happens to cut them
+TURNS = (1.0, 2.5, 4.1)  # radians, for further looks at those
 ROWS = 16_384  # through the heads at once
 
 
@@ -56,7 +60,6 @@ class _Guess(NamedTuple):
     hidden: Tensor  # float16 [V, HIDDEN]
     logits: np.ndarray  # [shapes, V]
     votes: np.ndarray
-    on_terrain: np.ndarray
 
 
 def recognise(
@@ -67,9 +70,9 @@ def recognise(
         measured = measure(voxels, find_neighbourhoods(voxels.xyz, voxels.size))
     measures = torch.from_numpy(measured)
     network, voxel, profile = network or shipped_network(scene_kind), network_voxel(voxels.size), PROFILES[scene_kind]
-    hidden, shapes, votes, terrain = _first_look(
-        network, measures, torch.from_numpy(voxels.xyz / np.float32(voxel)), scene_kind
-    )
+    places, turns = torch.from_numpy(voxels.xyz / np.float32(voxel)), TURNS * (voxels.size > SPARSE)
+    hidden, shapes, votes = _mean_guess(partial(_first_look, network, measures, len(profile.shapes)), places, turns)
+    terrain = np.concatenate([on_terrain(run, scene_kind) for run in torch.from_numpy(shapes.T).split(ROWS)])
     height, sprawling = height_above_terrain(voxels.xyz, terrain, CELL * voxel), np.isin(profile.shapes, SPRAWLING)
 
     def correct(run: slice) -> None:
@@ -87,14 +90,24 @@ def _dtype() -> torch.dtype:
     return fastest_dtype(torch.device("cpu"))
 
 
-def _first_look(network: ShapeNetwork, measures: Tensor, places: Tensor, scene_kind: str) -> _Guess:
+def _mean_guess(look: Callable[[Tensor], _Guess], places: Tensor, turns: tuple[float, ...]) -> _Guess:
+    """Of the places as they are, and on grids that are turned and shifted. The votes are the first look's."""
+    hidden, logits, votes = look(places)
+    for count, turn in enumerate(turns, 2):
+        rotation = places.new_tensor([[cos(turn), sin(turn), 0], [-sin(turn), cos(turn), 0], [0, 0, 1]])
+        other = look(places @ rotation + (count - 1) / (len(turns) + 1))
+        hidden.lerp_(other.hidden, 1 / count)
+        logits += (other.logits - logits) / count
+    return _Guess(hidden, logits, votes)
+
+
+def _first_look(network: ShapeNetwork, measures: Tensor, shapes: int, places: Tensor) -> _Guess:
     """Inputs are made twice, a run at a time, which costs less than keeping them."""
-    count, shapes = len(places), len(PROFILES[scene_kind].shapes)
+    count = len(places)
     guess = _Guess(
         torch.empty(count, HIDDEN, dtype=torch.half),
         np.empty((shapes, count), np.float32),
         np.empty((count, 3), np.int8),
-        np.empty(count, bool),
     )
 
     def inputs(at: Tensor) -> Tensor:
@@ -110,7 +123,7 @@ def _first_look(network: ShapeNetwork, measures: Tensor, places: Tensor, scene_k
         for at, row in zip(both[: len(own)].split(ROWS), rows[: len(own)].split(ROWS), strict=True):
             hidden, logits, votes = network.heads(context.index_select(0, row), inputs(at))
             guess.hidden[at], guess.logits[:, at.numpy()] = hidden.half(), logits.T.numpy()
-            guess.votes[at.numpy()], guess.on_terrain[at.numpy()] = _in_steps(votes), on_terrain(logits, scene_kind)
+            guess.votes[at.numpy()] = _in_steps(votes)
 
     pieces = sorted(blocks(places[:, :2].floor().int().numpy(), BLOCK, MARGIN), key=lambda block: -len(block[0]))
     side_by_side([partial(look, *block) for block in pieces])

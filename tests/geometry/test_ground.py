@@ -2,9 +2,10 @@
 
 import numpy as np
 import pytest
+import torch
 
 from ou3d.geometry.points import Points
-from ou3d.geometry.recognise import recognise
+from ou3d.geometry.recognise import TURNS, _Guess, _mean_guess, recognise
 from ou3d.geometry.survey import measure_survey
 from ou3d.geometry.voxels import voxelise
 from ou3d.settings.profiles import AERIAL
@@ -106,3 +107,18 @@ def test_ground_holds_in_a_small_crop(town, corner):
     xyz, _, codes = town
     inside = ((xyz[:, :2] - corner) // 20 == 0).all(1)
     assert_ground_holds(recognised(xyz[inside])[0], codes[inside])
+
+
+def test_further_looks_move_the_places_rigidly_and_count_alike():
+    def look(moved):
+        seen.append(moved)
+        return _Guess(moved.clone(), moved.numpy().T.copy(), moved.numpy().copy())
+
+    seen, places = [], torch.from_numpy(np.random.default_rng(0).normal(size=(20, 3)))
+    hidden, logits, votes = _mean_guess(look, places, TURNS)
+    assert len({tuple(moved[0].tolist()) for moved in seen}) == 1 + len(TURNS)
+    for moved in seen:
+        assert torch.allclose(torch.pdist(moved), torch.pdist(places))
+        assert torch.allclose(moved[:, 2].diff(), places[:, 2].diff())
+    assert torch.allclose(hidden, torch.stack(seen).mean(0)) and np.allclose(logits.T, hidden)
+    assert np.array_equal(votes, places)
