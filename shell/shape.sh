@@ -26,8 +26,13 @@ learn fourth aerial 640 3600 --seed $((seed + 3)) "${aerial[@]}" --rate 0.005 --
     --keep 0.5 "$@"
 learn fifth aerial 640 3100 --seed $((seed + 4)) "${aerial[@]}" --rate 0.003 --start "$work/fourth.safetensors" \
     --keep 0.33 "$@"
-learn aerial aerial 440 1800 --seed $((seed + 5)) "${aerial[@]}" --rate 0.003 --start "$work/fifth.safetensors" \
-    --keep 0.5 --last "$@"
+learn sixth aerial 440 1800 --seed $((seed + 5)) "${aerial[@]}" --rate 0.003 --start "$work/fifth.safetensors" \
+    --keep 0.5 "$@"
+learn seventh aerial 400 1600 --seed $((seed + 6)) "${aerial[@]}" --rate 0.003 --start "$work/sixth.safetensors" "$@"
+# A round that learns walled terraces takes some real roofs for ground, so the round before it reminds it of those.
+reminded=("${aerial[@]}" --seed $((seed + 7)) --rate 0.0008 --teacher "$work/sixth.safetensors")
+learn eighth aerial 200 320 "${reminded[@]}" --real-share 0.4 --start "$work/seventh.safetensors" "$@"
+learn aerial aerial 200 320 "${reminded[@]}" --real-share 0.5 --start "$work/eighth.safetensors" --keep 0.5 --last "$@"
 learn street street 560 3200 --seed "$seed" --batch 4 --crop 36000 --rate 0.01
 learn indoor indoor 700 2400 --seed "$seed" --batch 6 --crop 24000 --rate 0.008 "${start[@]}"
 

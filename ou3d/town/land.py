@@ -56,6 +56,33 @@ def shape_land(world: World) -> None:
     world.cover[world.noise(world.spread(4, 40)) > world.between(-0.5, 2)] = world.number(soil(world))
 
 
+def terrace(world: World) -> None:
+    """Plots that are cut into the slope, cuttings, and raised or sunken squares with ramps up to them."""
+    heading = world.between(0, np.pi)
+
+    def anywhere(length: float, width: float) -> Plot:
+        x, y = world.random.uniform(0, world.size, 2)
+        return Plot(x, y, length, width, heading + world.random.normal(0, 0.4))
+
+    for _ in range(int(world.size**2 * world.spread(0.0001, 0.003))):
+        plot = anywhere(world.spread(10, 70), world.spread(5, 25))
+        world.level(plot, world.height(plot.x, plot.y) + world.between(-1, 1.5), world.spread(1, 30))
+    for _ in range(world.random.poisson(1.2)):
+        cutting = anywhere(world.size * world.between(0.5, 2), world.spread(5, 28))
+        cells, along, outside = world.around(cutting, 12)
+        depth = (
+            world.spread(1.5, 8) * world.one_of((1, 1, -0.7)) * (1.5 - 3 * np.abs(along) / cutting.length).clip(0, 1)
+        )
+        world.z[cells] -= depth * (1 - outside * world.spread(0.3, 8)).clip(0, 1)
+    for _ in range(int(world.between(1, 8))):
+        podium = anywhere(world.spread(15, 90), world.spread(8, 50))
+        foot, rise = world.height(podium.x, podium.y), world.spread(1, 7) * world.one_of((-1, 1))
+        world.level(podium, foot + rise, world.spread(3, 30))
+        run = abs(rise) / world.spread(0.08, 0.5)
+        ramp = podium.part((podium.length + run) / 2, 0, run, podium.width * world.spread(0.15, 1))
+        world.level(ramp, foot + rise / 2, 15, -rise / run)
+
+
 def flood(world: World) -> None:
     """Lakes in the hollows, a river, or a shore."""
     if world.chance(0.4):

@@ -16,10 +16,24 @@ from ou3d.town.world import Kind, Plot, World
 def aerial_survey(seed: list[int]) -> tuple[Scan, str]:
     """Of any sort, as often as the shape network needs to see it."""
     shares = {
-        random_survey: 0.33, rare_survey: 0.18, lake_survey: 0.05, strip_survey: 0.05, evergreen_survey: 0.1,
-        line_survey: 0.07, roof_survey: 0.1, lamp_survey: 0.12,
+        random_survey: 0.28, rare_survey: 0.12, lake_survey: 0.04, strip_survey: 0.04, evergreen_survey: 0.08,
+        line_survey: 0.06, roof_survey: 0.08, lamp_survey: 0.08, terrace_survey: 0.22,
     }  # fmt: skip
     return [*shares][np.random.default_rng([*seed, 1]).choice(len(shares), p=[*shares.values()])](seed)
+
+
+def terrace_survey(seed: list[int]) -> tuple[Scan, str]:
+    """A town on many levels, whose ground has walls as straight and as high as its buildings'."""
+    random = np.random.default_rng(seed)
+    world, density = _sized(random, 0.35, float(random.choice((2, 2, 3, 12))), 30_000)
+    land.shape_land(world)
+    world.z = world.z * world.between(0.1, 0.8) + world.spread(0.01, 0.4) * (world.x + world.between(-1, 1) * world.y)
+    land.terrace(world)
+    town = (districts.old_town, districts.works, districts.car_park, districts.suburb, districts.suburb)
+    settled(world, world.between(0.4, 0.9), town, (_heath, _heath, districts.scrub))
+    if world.chance(0.3):
+        bridges.crossing(world)
+    return delivered(_as_of_old(scanners.airborne(tracer := Tracer(world), density), world), tracer), "aerial"
 
 
 def lamp_survey(seed: list[int]) -> tuple[Scan, str]:
@@ -77,10 +91,10 @@ def evergreen_survey(seed: list[int]) -> tuple[Scan, str]:
 
 
 def rare_survey(seed: int | list[int]) -> tuple[Scan, str]:
-    """Open water, bare hills, towns on several levels, great halls or graded plains; otherwise as `random_survey`."""
+    """Open water, bare hills, great halls or graded plains; otherwise as `random_survey`."""
     random = np.random.default_rng(seed)
     while True:
-        sorts, shares = (_waters, _hills, _podia, _halls, _plains), (0.22, 0.28, 0.2, 0.11, 0.19)
+        sorts, shares = (_waters, _hills, _halls, _plains), (0.26, 0.4, 0.13, 0.21)
         scan, tracer = sorts[random.choice(len(sorts), p=shares)](random)
         if len(scan.xyz) >= FEWEST_POINTS:
             return delivered(scan, tracer), "aerial"
@@ -156,34 +170,15 @@ def _hills(random: np.random.Generator) -> tuple[Scan, Tracer]:
     world.z += rough * expit(4 * world.noise(60) + 1)
     town = (districts.suburb, districts.suburb, districts.old_town, districts.works)
     settled(world, world.one_of((0, 0.1, 0.4, 0.8)), town, (_heath, _heath, _heath, _heath, districts.forest))
-    scan = scanners.airborne(tracer := Tracer(world), density)
-    scan = _as_of_old(scan) if world.chance(0.6) else scan
-    return replace(
-        scan, xyz=scan.xyz + random.normal(0, world.spread(0.02, 0.25), scan.xyz.shape) * (1, 1, 0.3)
-    ), tracer
+    return _as_of_old(scanners.airborne(tracer := Tracer(world), density), world), tracer
 
 
-def _podia(random: np.random.Generator) -> tuple[Scan, Tracer]:
-    """A town whose squares, yards and forecourts lie storeys apart, with ramps or stairs between."""
-    world, density = _sized(random, 0.4, 10, 32_000)
-    land.shape_land(world)
-    world.z *= world.between(0.1, 0.7)
-    for _ in range(int(world.between(2, 9))):
-        x, y = random.uniform(0, world.size, 2)
-        podium = Plot(x, y, world.spread(15, 90), world.spread(8, 50), world.between(0, np.pi))
-        foot, rise = world.height(x, y), world.spread(1, 7) * world.one_of((-1, 1))
-        world.level(podium, foot + rise, world.spread(2, 15))
-        run = abs(rise) / world.spread(0.08, 0.5)
-        ramp = podium.part((podium.length + run) / 2, 0, run, podium.width * world.spread(0.15, 1))
-        world.level(ramp, foot + rise / 2, 15, -rise / run)
-    settled(world, 0.85, (districts.old_town, districts.works, districts.car_park, districts.suburb), (_heath,))
-    scan = scanners.airborne(tracer := Tracer(world), density)
-    return _as_of_old(scan) if world.chance(0.5) else scan, tracer
-
-
-def _as_of_old(scan: Scan) -> Scan:
-    """Older instruments recorded only the place of the last return."""
-    return replace(scan, intensity=0 * scan.intensity, echo=scan.echo & False)[~scan.echo]
+def _as_of_old(scan: Scan, world: World) -> Scan:
+    """Older instruments were less exact, and most recorded only the place of the last return."""
+    if world.chance(0.6):
+        scan = replace(scan, intensity=0 * scan.intensity, echo=scan.echo & False)[~scan.echo]
+    error = world.random.normal(0, world.spread(0.02, 0.25), scan.xyz.shape)
+    return replace(scan, xyz=scan.xyz + error * (1, 1, 0.3))
 
 
 def _halls(random: np.random.Generator) -> tuple[Scan, Tracer]:

@@ -159,8 +159,15 @@ class World:
         self.add(parts, (plot.x, plot.y, self.height(plot.x, plot.y)), plot.heading)
 
     def land(self) -> tuple[np.ndarray, np.ndarray]:
-        """Its triangles, and the number of each one's surface."""
-        return sheet(np.stack([self.x, self.y, self.z], -1)), np.repeat(self.cover[:-1, :-1].ravel(), 2)
+        """Its triangles, and the number of each one's surface.
+
+        The head and foot of a steep step are drawn together. As a ramp, it would teach that only buildings have walls.
+        """
+        corners = np.stack([self.x, self.y, self.z], -1)
+        for axis in (0, 1):
+            steep = np.abs(np.diff(self.z, axis=axis)) > max(1.1 * self.cell, 0.6)
+            corners[..., axis] += 0.49 * self.cell * np.diff(steep.astype(int), axis=axis, prepend=0, append=0)
+        return sheet(corners), np.repeat(self.cover[:-1, :-1].ravel(), 2)
 
     def triangles(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """All of them, with the number of each one's surface and object. The land is object 0."""

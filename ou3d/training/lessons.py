@@ -1,6 +1,6 @@
 """What a shape network learns from: measured voxels, each with a shape that a simulator or the network gave it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 
@@ -25,7 +25,6 @@ UNSURE = 255  # in place of a shape
 # An object is the way in plan to its middle, and its radius, which is 0 where there is none.
 ROW = np.dtype([("xyz", "f4", 3), ("measures", "i1", MEASURES), ("shape", "u1"), ("object", "f2", 3), ("size", "f2")])
 FIELDS = ("xyz", "measures", "shape", "object")
-REAL_SHARE = 0.25  # of the crops, once there are real lessons
 
 
 def points_of(scan: Scan) -> Points:
@@ -98,7 +97,7 @@ class Lessons:
         self.arriving, self.pace, self.size, self.count, self.device = arriving, pace, size, count, device
         self.simulated: list[_Lesson] = []
         self.real: list[_Lesson] = []
-        self.due = 0.0
+        self.due = self.real_share = 0.0
 
     def __len__(self) -> int:
         return self.count
@@ -106,8 +105,9 @@ class Lessons:
     def order(self, random: np.random.Generator) -> np.ndarray:
         return random.integers(2**31, size=self.count)
 
-    def add_real(self, rows: np.ndarray) -> None:
-        self.real.append(_Lesson(rows, self.device))
+    def mix_in(self, real: Iterable[np.ndarray], share: float) -> None:
+        """From now on, this share of the crops comes from the rows of real clouds."""
+        self.real, self.real_share = [_Lesson(rows, self.device) for rows in real], share
 
     def draw(self, numbers: np.ndarray, random: np.random.Generator) -> Batch:
         """Turned, mirrored and scaled, all at once so that a GPU is kept busy."""
@@ -115,7 +115,7 @@ class Lessons:
         self.simulated += [
             _Lesson(rows, self.device) for rows in islice(self.arriving, int(self.due) - len(self.simulated))
         ]
-        pools = [self.real if self.real and random.random() < REAL_SHARE else self.simulated for _ in numbers]
+        pools = [self.real if self.real and random.random() < self.real_share else self.simulated for _ in numbers]
         chosen = [pool[number % len(pool)] for pool, number in zip(pools, numbers, strict=True)]
         xyz, measures, shapes, objects = map(torch.cat, zip(*(each.tensors for each in chosen), strict=True))
         crop = torch.repeat_interleave(torch.tensor([each.count for each in chosen], device=self.device))

@@ -2,6 +2,7 @@
 
 import os
 from importlib import import_module
+from itertools import chain
 from multiprocessing import get_context
 from pathlib import Path
 
@@ -68,11 +69,17 @@ def main(
     rate: float = 0.01,
     seed: int = 0,
     start: Path | None = None,
+    teacher: Path | None = None,
+    real_share: float = 0.25,
     keep: float = 0,
     last: bool = False,
     workers: int = max(cpu_count() - 1, 1),
 ) -> None:
-    """KIND is aerial, street or indoor. The defaults are a trial of a few minutes on one core."""
+    """KIND is aerial, street or indoor. The defaults are a trial of a few minutes on one core.
+
+    With --teacher, those weights label the real clouds, which are mixed in from the start. Without it, the network
+    labels them itself once it has learnt from simulation.
+    """
     with get_context("spawn").Pool(workers) as pool:
         arriving = pool.imap(partial(simulated, kind, seed), range(surveys))
         torch.manual_seed(seed)
@@ -88,11 +95,14 @@ def main(
             train(student, ShapeLoss(network.heads, kind), optimiser, lessons, schedule)
             network.write(output)
 
+        def mix_in_real(weights: Path) -> None:
+            lessons.mix_in(chain.from_iterable(pool.imap(partial(taught, weights, seed), clouds)), real_share)
+
+        if clouds and teacher:
+            mix_in_real(teacher)
         learn(rate, Schedule(EPOCHS, batch, seed))
-        if clouds:
-            for pieces in pool.imap(partial(taught, output, seed), clouds):
-                for rows in pieces:
-                    lessons.add_real(rows)
+        if clouds and not teacher:
+            mix_in_real(output)
             learn(REAL_RATE * rate, Schedule(round(REAL_STEPS * EPOCHS), batch, seed + 1))
         if start and keep:
             blend(network.cpu(), ShapeNetwork.read(start), keep)

@@ -6,8 +6,9 @@ import pytest
 from ou3d import town as codes
 from ou3d.town import generate_town
 from ou3d.town.hierarchy import Hierarchy
+from ou3d.town.rarities import terrace_survey
 from ou3d.town.surveys import FEWEST_POINTS, random_survey
-from ou3d.town.world import Kind
+from ou3d.town.world import Kind, World
 
 
 @pytest.fixture(scope="module")
@@ -58,6 +59,20 @@ def test_things_are_numbered_and_the_land_and_noise_are_not(scans):
         for number in np.unique(scan.object[scan.kind == Kind.VEHICLE])
     ]
     assert 2 < np.median([np.ptp(car[:, :2], axis=0).max() for car in cars]) < 6
+
+
+@pytest.mark.parametrize(("rise", "widest"), [(3.0, 0.03), (0.5, 1.0)], ids=["wall", "bank"])
+def test_a_steep_step_in_the_land_is_a_wall(rise, widest):
+    world = World(20, 1.0, np.random.default_rng(0))
+    world.z += rise * (world.x > 10)
+    triangles = world.land()[0]
+    climbing = triangles[np.ptp(triangles[..., 2], axis=1) > 0]
+    assert np.ptp(climbing[..., 0]) == pytest.approx(widest, abs=0.02)
+
+
+def test_a_terraced_town_has_ground_on_many_levels():
+    scan, _ = terrace_survey([0, 1])
+    assert np.ptp(scan.xyz[scan.kind == Kind.GROUND, 2]) > 5 and np.isfinite(scan.xyz).all()
 
 
 def test_the_sample_town_has_its_classes_at_any_size(town):
