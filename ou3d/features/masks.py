@@ -40,8 +40,11 @@ class Masker:
         self.sam = SegmentAnything(masking.sam_model, masking.sam_points, device) if masking.regions == "sam" else None
 
     def __call__(self, scene: Scene, views: Iterable[View]) -> Iterator[tuple[View, Masks]]:
-        # Sheets of one weight look down as steeply, and share windows. Other views stay alone.
-        for sheet, alike in groupby(views, lambda view: view.camera.orthographic and view.camera.weight):
+        def kind_of_sheet(view: View) -> tuple[float, float] | None:
+            """Those of one scale and dip, which sets the weight, share windows: pieces then lie among their like."""
+            return (view.camera.resolution, view.camera.weight) if view.camera.orthographic else None
+
+        for sheet, alike in groupby(views, kind_of_sheet):
             for some in batched(alike, SHARING if sheet else 1, strict=False):
                 yield from zip(some, self.describe([self._divided(scene, view) for view in some]), strict=True)
 
