@@ -1,6 +1,7 @@
 """The sources of evidence. Each gives weighted log-odds that broadcast to [senses, grains]."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cached_property
 from importlib import import_module
 
@@ -64,8 +65,16 @@ class Clues:
 
 
 def shape(clues: Clues, senses: Sequence[Sense], weights: Weights) -> np.ndarray:
-    """How likely the shape network finds it that each grain has a shape that the sense may have."""
-    return weights.shape * np.log(shape_fits(clues, senses, weights) @ clues.shapes + weights.doubt)
+    """How likely the shape network finds it that each grain has a shape that the sense may have.
+
+    A sense that is only partly trusted gets that part of the log-odds. Mixed as chances, they would rule nothing out.
+    """
+    fits = shape_fits(clues, [replace(sense, trust=1) for sense in senses], weights)
+    logits = np.log(fits @ clues.shapes + weights.doubt)
+    for row, sense in zip(logits, senses, strict=True):
+        if sense.concept and sense.trust < 1:
+            row += (1 - sense.trust) * (np.log(weights.unknown) - row)
+    return weights.shape * logits
 
 
 def shape_fits(clues: Clues, senses: Sequence[Sense], weights: Weights) -> np.ndarray:

@@ -10,7 +10,7 @@ from ou3d.core.errors import UserError
 from ou3d.core.hub import Space
 from ou3d.encoders.phrases import Phrases
 from ou3d.evidence.question import Question
-from ou3d.evidence.sources import Clues, appearance
+from ou3d.evidence.sources import Clues, appearance, shape
 from ou3d.evidence.weights import Weights, weights_for
 from ou3d.files.layouts import Features, Scene
 from ou3d.files.stage import Stage
@@ -47,6 +47,13 @@ def test_every_class_of_the_town_is_found(ask, town, words):
     label = ask(words).label
     for number, code in enumerate([codes.ROAD, codes.GROUND, codes.TREE, codes.HOUSE, codes.CAR, codes.WATER], 1):
         assert (label[town[2] == code] == number).mean() > 0.8
+
+
+def test_a_partly_trusted_sense_gets_that_part_of_its_shapes_log_odds(stored):
+    scene, features, phrases = stored
+    house, weights = Question(typed_scheme("house"), phrases, "aerial", Querying()).senses[0], Weights()
+    none, some, full = shape(Clues(scene, features), [replace(house, trust=each) for each in (0, 0.3, 1)], weights)
+    assert np.ptp(none) < 1e-4 < np.ptp(full) and np.allclose(some, 0.7 * none + 0.3 * full, atol=1e-4)
 
 
 def test_a_broad_class_takes_what_no_other_claims(ask, town):
