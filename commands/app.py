@@ -85,7 +85,8 @@ def tune_process() -> None:
     os.environ.setdefault("GOMP_SPINCOUNT", "3000")
     os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")  # torch then asks for huge pages, as numpy does
     gc.set_threshold(200_000)  # imports make a million objects, and arrays are freed without the collector
-    atexit.register(gc.freeze)  # or a second would go on collecting what the exit frees anyway
+    # The last collection takes a second to free what the exit frees anyway. Without it, triton would report leaks.
+    atexit.register(lambda: "triton" in sys.modules or gc.freeze())
     if cpu_count() < visible_cpus():  # libraries start a thread for each CPU that they see, whatever the quota
         for variable in ("OMP_NUM_THREADS", "RAYON_NUM_THREADS"):
             os.environ.setdefault(variable, str(cpu_count()))

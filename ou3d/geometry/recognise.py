@@ -97,7 +97,8 @@ def _mean_guess(look: Callable[[Tensor], _Guess], places: Tensor, turns: tuple[f
         rotation = places.new_tensor([[cos(turn), sin(turn), 0], [-sin(turn), cos(turn), 0], [0, 0, 1]])
         other = look(places @ rotation + (count - 1) / (len(turns) + 1))
         hidden.lerp_(other.hidden, 1 / count)
-        logits += (other.logits - logits) / count
+        torch.from_numpy(logits).lerp_(torch.from_numpy(other.logits), 1 / count)
+        del other  # before the next is made
     return _Guess(hidden, logits, votes)
 
 
