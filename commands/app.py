@@ -85,8 +85,7 @@ def tune_process() -> None:
     os.environ.setdefault("GOMP_SPINCOUNT", "3000")
     os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")  # torch then asks for huge pages, as numpy does
     gc.set_threshold(200_000)  # imports make a million objects, and arrays are freed without the collector
-    # The last collection takes a second to free what the exit frees anyway. Without it, triton would report leaks.
-    atexit.register(lambda: "triton" in sys.modules or gc.freeze())
+    atexit.register(_skip_last_collection)
     if cpu_count() < visible_cpus():  # libraries start a thread for each CPU that they see, whatever the quota
         for variable in ("OMP_NUM_THREADS", "RAYON_NUM_THREADS"):
             os.environ.setdefault(variable, str(cpu_count()))
@@ -95,3 +94,9 @@ def tune_process() -> None:
         ctypes.CDLL(None).mallopt(M_MMAP_THRESHOLD, 32 << 20)
         ctypes.CDLL(None).mallopt(M_TRIM_THRESHOLD, 256 << 20)
         ctypes.CDLL(None).mallopt(M_ARENA_MAX, 1)  # or each thread would keep a heap of them for itself
+
+
+def _skip_last_collection() -> None:
+    """It takes a second to free what the exit frees anyway. But triton would report those objects as leaks."""
+    if "triton" not in sys.modules:
+        gc.freeze()
