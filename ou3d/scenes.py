@@ -76,14 +76,14 @@ def chosen_kind(points: Points, asked: str, name: Path | str | None) -> str:
     """It is said which, if the cloud has a `name`."""
     if asked != "auto":
         return asked
-    kind = kind_of(points.xyz if points.usable.all() else points.xyz[points.usable])
+    kind = kind_of(points.xyz[points.used])
     if name:
         log.info(f"{name} is taken as --scene {kind}")
     return kind
 
 
 def points_of_tile(tile: Tile) -> Points:
-    xyz = tile.millimetres / 1000 + tile.survey.origin
+    xyz = np.asfortranarray(tile.millimetres) / 1000 + tile.survey.origin
     return Points(xyz, np.ones(len(xyz), bool), tile.rgb, tile.intensity, tile.echo if tile.echo.any() else None)
 
 

@@ -22,7 +22,7 @@ def thread_count() -> int:
 
 def together(*jobs: Callable[[], Any]) -> list[Any]:
     """Their results."""
-    return list(in_order(jobs, min(len(jobs), thread_count()), len(jobs)))
+    return list(in_order(jobs, min(len(jobs), thread_count()), len(jobs) - 1))
 
 
 def import_ahead(module: str) -> None:
@@ -33,7 +33,7 @@ def import_ahead(module: str) -> None:
 
 def in_order[Result](jobs: Iterable[Callable[[], Result]], at_once: int, ahead: int = 0) -> Iterator[Result]:
     """Their results, with so many running at once, and no more than `ahead` others waiting to be taken."""
-    if at_once < 2:
+    if min(at_once + ahead, thread_count()) < 2:
         yield from (job() for job in jobs)
         return
     pool = ThreadPoolExecutor(at_once, initializer=_share.set, initargs=(max(thread_count() // at_once, 1),))

@@ -62,15 +62,16 @@ class Tower:
 
     def linear(self, *names: str, gelu: str | None = None) -> Step:
         """Several layers with one input become one, with their outputs side by side."""
-        weight, bias = (torch.cat([self.take(f"{name}.{part}") for name in names]) for part in ("weight", "bias"))
+        weight, bias = (self.take(*(f"{name}.{part}" for name in names)) for part in ("weight", "bias"))
         return Linear(weight.flatten(1), bias, gelu)
 
     def norm(self, name: str) -> Step:
         weight, bias = self.take(f"{name}.weight"), self.take(f"{name}.bias")
         return partial(F.layer_norm, normalized_shape=weight.shape, weight=weight, bias=bias, eps=self.epsilon)
 
-    def take(self, name: str) -> torch.Tensor:
-        return self.stored.pop(name).to(self.device, self.dtype, copy=True)
+    def take(self, *names: str) -> torch.Tensor:
+        """One copy of them, end to end."""
+        return torch.cat([self.stored.pop(name).to(self.device, self.dtype) for name in names])
 
 
 class Vision(VisionEncoder):

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterable
+from functools import partial
 
 import numpy as np
 from scipy import sparse
@@ -9,13 +10,16 @@ from scipy.spatial import cKDTree
 
 from ou3d.core.errors import UserError
 from ou3d.core.hub import Space
+from ou3d.core.threads import together
 from ou3d.core.vectors import normalised
+from ou3d.features.regions import renumber
 from ou3d.files.layouts import PARTS, PHOTO, Features, Hits, Masks, Scene
 from ou3d.geometry.groups import group_any
 from ou3d.settings import Fusing
 
 log = logging.getLogger(__name__)
 
+RUN = 2048  # parts whose sums stay in the cache
 RENDER_WEIGHT = 1 / 16  # beside a photo of the same part
 
 
@@ -85,11 +89,16 @@ class _PerPart:
     def add(self, masks: Masks, hits: Hits) -> None:
         if not self.sums.size:
             self.sums = np.zeros((len(self.looks), masks.features.shape[1]), np.float32)
-        parts, local, count = np.unique(self.part[hits.voxel], return_inverse=True, return_counts=True)
-        share = (masks.weight[hits.region] / count[local]).astype(np.float32)
+        local, parts = renumber(self.part.take(hits.voxel))
+        share = (masks.weight.take(hits.region) / np.bincount(local).take(local)).astype(np.float32)
         share *= 1 if hits.source == PHOTO else RENDER_WEIGHT
         mix = sparse.csr_array((share, (local, hits.region)), (len(parts), len(masks.features)))
-        self.sums[parts] += mix @ masks.features.astype(np.float32)
+
+        def add_run(run: slice) -> None:
+            used = np.unique((some := mix[run]).indices)
+            self.sums[parts[run]] += some[:, used] @ masks.features[used].astype(np.float32)
+
+        together(*(partial(add_run, slice(start, start + RUN)) for start in range(0, len(parts), RUN)))
 
     def factors(self, seen: np.ndarray) -> tuple[np.ndarray, sparse.csr_array, np.ndarray]:
         # Ground under a tree borrows from the ground beside it, not from the tree.

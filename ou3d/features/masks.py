@@ -61,7 +61,7 @@ class Masker:
             for each, start in zip(views, bounds, strict=False)
         )
         images, regions = map(np.concatenate, zip(*windows, strict=True))
-        if views[0].view.camera.orthographic:
+        if (camera := views[0].view.camera).orthographic and not camera.draws_map:  # on a map, it would cost cars
             images, regions = packed(images, regions)
         features, patches = pool_regions(self.encoder, images, regions, bounds[-1])
         for (view, region, labels, level), own in zip(views, starmap(slice, pairwise(bounds)), strict=True):

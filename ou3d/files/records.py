@@ -12,7 +12,7 @@ SPARSE_PARTS = ("data", "indices", "indptr")
 SMALL = 4096  # elements; compressing fewer gains nothing
 
 
-def store(group: h5py.Group, name: str, value: Any) -> None:
+def store(group: h5py.Group, name: str, value: Any, compress: bool = True) -> None:
     if dataclasses.is_dataclass(value):
         value = vars(value)
     elif hasattr(value, "indptr"):
@@ -20,13 +20,13 @@ def store(group: h5py.Group, name: str, value: Any) -> None:
     if isinstance(value, dict):
         subgroup = group.create_group(name, track_order=True)
         for key, item in value.items():
-            store(subgroup, key, item)
+            store(subgroup, key, item, compress)
     elif isinstance(value, np.ndarray) and not value.ndim:  # HDF5 has no filters for these, but checks its headers
         layout = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
         layout.set_layout(h5py.h5d.COMPACT)
         group.create_dataset(name, data=value, dcpl=layout)
     elif isinstance(value, np.ndarray):
-        group.create_dataset(name, data=value, **_filters(value))
+        group.create_dataset(name, data=value, **_filters(value, compress))
     elif value is not None:
         group.attrs[name] = value
 
@@ -47,10 +47,10 @@ def load(group: h5py.Group, name: str, kind: Any) -> Any:
     return kind(tuple(item[part][()] for part in SPARSE_PARTS), shape=tuple(item.attrs["shape"]))
 
 
-def _filters(array: np.ndarray) -> dict[str, Any]:
+def _filters(array: np.ndarray, compress: bool) -> dict[str, Any]:
     if not array.size:
         return {}
     # Feature vectors hardly compress, and trying would take most of the time that writing them does.
-    squeeze = array.size >= SMALL and not (array.dtype == np.float16 and array.ndim == 2)
+    squeeze = compress and array.size >= SMALL and not (array.dtype == np.float16 and array.ndim == 2)
     # Even at level 0 gzip adds a header and a checksum. Fletcher's alone would pass a chunk that is all zeros.
     return {"compression": "gzip", "compression_opts": int(squeeze), "shuffle": squeeze, "fletcher32": True}

@@ -179,8 +179,8 @@ class StageWriter:
         self.file, self.stream = file, stream
         self.summary: dict[str, Any] = {}  # what `ou3d info` shows
 
-    def write(self, name: str, record: Any) -> None:
-        records.store(self.file, name, record)
+    def write(self, name: str, record: Any, compress: bool = True) -> None:
+        records.store(self.file, name, record, compress)
         self.stream.check()
 
     def write_each(self, name: str, series: Iterable[Any]) -> None:

@@ -13,19 +13,23 @@ def stable_order(keys: np.ndarray) -> np.ndarray:
         return np.argsort(keys.astype(np.uint8), kind="stable")
     if key_bits + bits > 63:
         return np.argsort(keys, kind="stable")
-    packed = keys.astype(np.int64) << bits | np.arange(len(keys))
+    packed = np.left_shift(keys, bits, dtype=np.int64)
+    packed |= np.arange(len(keys))
     packed.sort()
-    return packed & (1 << bits) - 1
+    packed &= (1 << bits) - 1
+    return packed
 
 
 def group_cells(cells: np.ndarray) -> np.ndarray:
     """Number the distinct rows of integer `cells` [N, D] in lexicographic order, and give each row its number."""
-    key = np.zeros(len(cells), np.int64)
-    for column in cells.T:
-        column = column - column.min()
-        if (int(key.max()) + 1) * (int(column.max()) + 1) >= 2**63:  # far strays: ranks keep the order and fit
-            key, column = _ranks(key).astype(np.int64), _ranks(column)
-        key = key * (int(column.max()) + 1) + column
+    key, room = np.zeros(len(cells), np.int64), 1
+    for column in map(np.array, cells.T):
+        column -= column.min()
+        if room * (int(column.max()) + 1) >= 2**63:  # far strays: ranks keep the order and fit
+            key, column, room = _ranks(key).astype(np.int64), _ranks(column), len(cells)
+        key *= (span := int(column.max()) + 1)
+        key += column
+        room *= span
     return _ranks(key)
 
 
@@ -33,9 +37,9 @@ def _ranks(keys: np.ndarray) -> np.ndarray:
     if keys.max() < 4 * len(keys):
         present = np.zeros(keys.max() + 1, bool)
         present[keys] = True
-        return np.cumsum(present, dtype=np.int32)[keys] - 1
+        return (np.cumsum(present, dtype=np.int32) - 1).take(keys)
     order, ranks = stable_order(keys), np.zeros(len(keys), np.int32)
-    ranks[order[1:]] = np.cumsum(np.diff(keys[order]) > 0, dtype=np.int32)
+    ranks[order[1:]] = np.cumsum(np.diff(keys.take(order)) > 0, dtype=np.int32)
     return ranks
 
 

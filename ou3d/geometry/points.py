@@ -17,6 +17,11 @@ class Points:
     echo: np.ndarray | None = None  # bool [N]: the pulse came back again from further on
     colourless: np.ndarray | None = None  # bool [N], if only some have a colour
 
+    @property
+    def used(self) -> np.ndarray | slice:
+        """Picks out the usable points, with no copy if that is all of them."""
+        return slice(None) if self.usable.all() else self.usable
+
     @classmethod
     def of(cls, cloud: Cloud, metres: np.ndarray) -> Points:
         """Only these fields are ever looked at; in particular, not the classes that a cloud came with."""

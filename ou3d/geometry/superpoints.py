@@ -35,10 +35,11 @@ def grow_superpoints(
                 break
             order = due[stable_order(cost[due].view(np.int32))]  # positive floats sort as their bits
             parent = _parents(order, partner)
-            (mean, weight), (start, adjacent) = together(
-                partial(_pooled, parent, mean, weight), partial(_rejoined, parent, start, adjacent)
+            (start, adjacent), (mean, weight), merged = together(
+                partial(_rejoined, parent, start, adjacent),
+                partial(_pooled, parent, mean, weight),
+                partial(parent.take, merged),
             )
-            merged = parent[merged]
         region = merged[region]
         levels.append(region)
     return np.stack(levels)

@@ -11,7 +11,7 @@ STRAY_GAP = 10.0  # metres of nothing that set a handful of points apart from th
 
 
 def measure_survey(points: Points, kind: str, origin: tuple[float, float, float] | None = None) -> Survey:
-    xyz, intensity = points.xyz[points.usable], points.intensity
+    xyz, intensity = points.xyz[points.used], points.intensity
     x, y, z = origin or origin_of(lowest_values(xyz))
     voxel = PROFILES[kind].voxel
     if PROFILES[kind].follows_spacing:
@@ -19,7 +19,7 @@ def measure_survey(points: Points, kind: str, origin: tuple[float, float, float]
         steps = np.round(4 * np.log2(_spacing(xyz[:, :2] - (x, y)) / voxel))
         voxel = round(voxel * 2 ** (max(steps, 0) / 4), 3)
     dark, bright = (
-        (0.0, 1.0) if intensity is None else np.percentile(intensity[points.usable], [2, 98], method="nearest")
+        (0.0, 1.0) if intensity is None else np.percentile(intensity[points.used], [2, 98], method="nearest")
     )
     return Survey(kind, (x, y, z), float(voxel), (float(dark), float(bright)))
 
@@ -48,7 +48,7 @@ def _spacing(xy: np.ndarray) -> float:
     while True:
         group = group_cells(np.floor((xy + 5e-4) / cell).astype(np.int64))
         # The lower quartile by point passes over both thinly hit water and many-layered trees.
-        typical = np.percentile(np.bincount(group)[group], 25)
+        typical = np.percentile(np.bincount(group).take(group), 25)
         if typical >= 8 or cell >= 64:
             return float(cell / np.sqrt(typical))
         cell *= 2

@@ -44,15 +44,15 @@ def voxel_sides(size: float) -> np.ndarray:
 
 def voxelise(points: Points, survey: Survey) -> tuple[Voxels, np.ndarray]:
     """The voxels, and each point's; -1 for one that is not usable."""
-    usable = slice(None) if points.usable.all() else points.usable
+    used = points.used
     # Whole millimetres sum exactly, so neither the order of the points nor a shift of them shows in the result.
-    millimetres = whole_millimetres(points.xyz[usable] - survey.origin).astype(np.int64)
+    millimetres = whole_millimetres(points.xyz[used] - survey.origin).astype(np.int64)
     voxel = group_cells(millimetres // voxel_sides(survey.voxel))
     voxel_of_point = np.full(len(points.xyz), -1, np.int32)
-    voxel_of_point[usable] = voxel
+    voxel_of_point[used] = voxel
 
     def mean(part: np.ndarray | None) -> np.ndarray | None:
-        return None if part is None else group_mean(voxel, part[usable])
+        return None if part is None else group_mean(voxel, part[used])
 
     xyz, rgb, intensity, echo = together(
         partial(group_mean, voxel, millimetres),

@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from ou3d.core.progress import track
-from ou3d.core.threads import in_order, thread_count
+from ou3d.core.threads import import_ahead, in_order, thread_count
 from ou3d.files.atomic import check_folder
 from ou3d.files.layouts import PointLabels
 from ou3d.files.layouts.tiles import Manifest
@@ -54,7 +54,8 @@ class TiledSegmenter:
         tiles, file, count = self._tiles(source)
         sources = [SceneSource(tile_path(self.folder, number)) for number in tiles]
         due = [tile for tile in sources if not is_made_by(*self._labels_file(tile))]
-        for tile in track(in_order((partial(self._prepared, tile) for tile in due), _at_once(due)), "tiles", len(due)):
+        prepared = in_order((partial(self._prepared, tile) for tile in due), _at_once(due), ahead=1)
+        for tile in track(prepared, "tiles", len(due)):
             self._label_tile(tile)
         return gather([self._labels_file(tile)[0] for tile in sources], file, count, self.folder)
 
@@ -65,7 +66,9 @@ class TiledSegmenter:
         """A cloud's tiles, its number in the site, and how many points it has."""
         self.folder.mkdir(parents=True, exist_ok=True)
         if not (self.is_cut or is_cut(self.folder / MANIFEST, self.cutting)):
-            cut([self.site], self.cutting, self.folder, self.wanted, source.preparing.ortho)
+            import_ahead("torch")
+            lasting = bool(self.segmenter.features)  # or else compressing the tiles is not worth its time
+            cut([self.site], self.cutting, self.folder, self.wanted, source.preparing.ortho, compress=lasting)
         self.is_cut = True  # so that the tiles are checked once, not for each file
         manifest, file = Stage(self.folder / MANIFEST).read("manifest", Manifest), self.site.files.index(source.path)
         return manifest.holds[manifest.holds[:, 1] == file, 0].tolist(), file, int(manifest.counts[file])

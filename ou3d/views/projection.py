@@ -1,6 +1,8 @@
 """Which points fall in a view, where, and whether anything hides them."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import torch
@@ -14,6 +16,14 @@ WIDEST_SPLAT = 12  # pixels of radius
 STEEPEST = 2.5  # depth gained per unit across the image by a surface that still counts as seen
 
 
+class Seen(NamedTuple):
+    """The points that pass a view's depth test."""
+
+    point: torch.Tensor
+    pixel: torch.Tensor
+    depth: torch.Tensor
+
+
 @dataclass(frozen=True)
 class Projected:
     point: torch.Tensor  # int64 [P]
@@ -24,7 +34,11 @@ class Projected:
 
     def visible(self, depth_map: torch.Tensor) -> torch.Tensor:
         """The depth test. A splat carries a slope's nearest depth across its width, which sets the tolerance."""
-        return (self.depth - depth_map.flatten()[self.pixel]).abs() <= self.tolerance
+        return (self.depth - depth_map.take(self.pixel)).abs() <= self.tolerance
+
+    def seen(self, depth_map: torch.Tensor) -> Seen:
+        rows = self.visible(depth_map).nonzero()[:, 0]
+        return Seen(*(part.index_select(0, rows) for part in (self.point, self.pixel, self.depth)))
 
 
 class Projector:
@@ -34,6 +48,7 @@ class Projector:
         xyz, self.spacing, self.device = scene.xyz, scene.survey.voxel, device
         self.xyz, self.rgb = torch.from_numpy(xyz).to(device), torch.from_numpy(scene.rgb).to(device)
         self.drape = scene.drape
+        self.drawn: WeakKeyDictionary[View, Seen] = WeakKeyDictionary()  # spares projecting a render again
         starts = np.arange(0, len(xyz), RUN)
         low, high = np.minimum.reduceat(xyz, starts), np.maximum.reduceat(xyz, starts)
         self.corners = np.stack([np.where(choice, low, high) for choice in np.ndindex(2, 2, 2)])
@@ -41,7 +56,7 @@ class Projector:
     def __call__(self, camera: Camera) -> Projected:
         runs = torch.from_numpy(np.flatnonzero(self._runs_in_view(camera))).to(self.device)
         point = (runs[:, None] * RUN + torch.arange(RUN, device=self.device)).flatten()
-        point = point[point < len(self.xyz)]
+        point = point[: int(torch.searchsorted(point, len(self.xyz)))]
         rotation, position = (self.xyz.new_tensor(part) for part in (camera.rotation, camera.position))
         east, north, up = (self.xyz.index_select(0, point) - position).T
         # Not a matrix product, which TF32 would round to 10 bits: decimetres, at the far side of a tile.
@@ -59,9 +74,8 @@ class Projector:
 
     def seen_in(self, view: View) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The voxel, pixel and depth of each point that passes a view's depth test."""
-        projected = self(view.camera)
-        seen = projected.visible(torch.from_numpy(view.depth).to(self.device)).nonzero()[:, 0]
-        voxel, pixel, depth = (part[seen].cpu().numpy() for part in (projected.point, projected.pixel, projected.depth))
+        seen = self.drawn.pop(view, None) or self(view.camera).seen(torch.from_numpy(view.depth).to(self.device))
+        voxel, pixel, depth = (part.cpu().numpy() for part in seen)
         return voxel, pixel, depth
 
     def _runs_in_view(self, camera: Camera) -> np.ndarray:

@@ -23,16 +23,16 @@ def render(project: Projector, camera: Camera) -> View:
     projected = project(camera)
     depth, index = z_buffer(projected, camera.height, camera.width)
     # Every visible point adds to the colour: the nearest alone would alias far views and shingle near ones.
-    seen = projected.visible(depth).nonzero()[:, 0]
+    seen = projected.seen(depth)
     sums = torch.zeros(4, depth.numel(), device=project.device)
-    sums.index_add_(
-        1, projected.pixel[seen], F.pad(project.rgb[projected.point[seen]].T.float(), (0, 0, 0, 1), value=1)
-    )
+    sums.index_add_(1, seen.pixel, F.pad(project.rgb.index_select(0, seen.point).T.float(), (0, 0, 0, 1), value=1))
     rgb = _interpolate(sums.view(4, *depth.shape), 0.45 * project.spacing / camera.resolution)
     picture = rgb.round().byte().permute(1, 2, 0).cpu().numpy()
-    if project.drape and camera.orthographic and np.allclose(camera.rotation, np.diag([1, -1, -1])):
+    if project.drape and camera.draws_map:
         picture = _under(project.drape, picture, camera)
-    return View(camera, picture, depth.cpu().numpy(), index.cpu().numpy(), RENDER)
+    view = View(camera, picture, depth.cpu().numpy(), index.cpu().numpy(), RENDER)
+    project.drawn[view] = seen
+    return view
 
 
 def _under(drape: Drape, picture: np.ndarray, camera: Camera) -> np.ndarray:

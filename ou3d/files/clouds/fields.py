@@ -44,9 +44,9 @@ def roles(fields: Iterable[str]) -> dict[str, str]:
 
 
 def stacked(table: Table, wanted: Iterable[str]) -> np.ndarray:
-    """[N, len(wanted)]: the columns that play these roles."""
+    """[N, len(wanted)]: the columns that play these roles. Each stays in one piece, which numpy is much faster on."""
     role = roles(table)
-    return np.stack([table[role[name]] for name in wanted], axis=1)
+    return np.stack([table[role[name]] for name in wanted]).T
 
 
 def columns_of(records: np.ndarray) -> Table:

@@ -88,8 +88,13 @@ class Camera:
     distortion: tuple[float, ...] | None = None  # [8]: k1, k2, p1, p2, k3, k4, k5, k6 of OpenCV's lens model
     fisheye: tuple[float, ...] | None = None  # [4]: k1 to k4 of OpenCV's fisheye model, in place of distortion
 
+    @property
+    def draws_map(self) -> bool:
+        """Orthographic, from straight above, with north up."""
+        return self.orthographic and np.allclose(self.rotation, np.diag([1, -1, -1]))
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, eq=False)
 class View:
     """A picture of a scene."""
 

@@ -56,10 +56,10 @@ def take_census(site: Site, scene_kind: str, quiet: bool = False) -> Census:
     left_out: list[Counter[str]] = [Counter() for _ in site.files]
     for file, _, points in site.chunks(left_out):
         counts[file] += len(points.xyz)
-        xyz = points.xyz[points.usable]
+        xyz = points.xyz[points.used]
         if len(xyz):
-            lowest = lowest_values(np.vstack([lowest, xyz]))
-            sample.add(xyz, None if points.intensity is None else points.intensity[points.usable])
+            lowest = lowest_values(np.vstack([lowest, lowest_values(xyz)]))
+            sample.add(xyz, None if points.intensity is None else points.intensity[points.used])
             new, number = np.unique(_cell_keys(xyz, CELL), return_counts=True)
             keys, cell = np.unique(np.append(keys, new), return_inverse=True)
             population = np.bincount(cell, np.append(population, number))
@@ -82,21 +82,25 @@ class _Sample:
     """The patches that come first in a fixed shuffle, up to TILE_POINTS. Being whole, they show the true spacing."""
 
     def __init__(self) -> None:
-        self.rows: list[np.ndarray] = []  # of rank, x, y, z and intensity
+        self.pieces: list[np.ndarray] = []  # [rank, x, y, z and any intensity; points]
         self.last_rank = np.inf
 
     def add(self, xyz: np.ndarray, intensity: np.ndarray | None) -> None:
         rank = _cell_keys(xyz, PATCH).view(np.uint64) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(12)
-        kept = rank <= self.last_rank
-        self.rows.append(np.column_stack([rank[kept], xyz[kept], *([] if intensity is None else [intensity[kept]])]))
-        if sum(map(len, self.rows)) > TILE_POINTS:
-            ranks, counts = np.unique(np.concatenate([rows[:, 0] for rows in self.rows]), return_counts=True)
-            self.last_rank = ranks[max(int((np.cumsum(counts) <= TILE_POINTS).sum()) - 1, 0)]
-            self.rows = [rows[rows[:, 0] <= self.last_rank] for rows in self.rows]
+        kept, columns = np.flatnonzero(rank <= self.last_rank), [rank, *xyz.T, intensity]
+        self.pieces.append(np.stack([column[kept] for column in columns if column is not None]))
+        if sum(piece.shape[1] for piece in self.pieces) > 1.5 * TILE_POINTS:  # the slack makes this rare
+            self._trim()
 
     def points(self) -> Points:
-        rows = np.concatenate(self.rows)
-        return Points(rows[:, 1:4], np.ones(len(rows), bool), intensity=rows[:, 4] if rows.shape[1] > 4 else None)
+        self._trim()
+        whole = np.hstack(self.pieces)
+        return Points(whole[1:4].T, np.ones(whole.shape[1], bool), intensity=whole[4] if len(whole) > 4 else None)
+
+    def _trim(self) -> None:
+        ranks, counts = np.unique(np.concatenate([piece[0] for piece in self.pieces]), return_counts=True)
+        self.last_rank = ranks[max(int((np.cumsum(counts) <= TILE_POINTS).sum()) - 1, 0)]
+        self.pieces = [piece.compress(piece[0] <= self.last_rank, 1) for piece in self.pieces]
 
 
 @dataclass(frozen=True)

@@ -41,7 +41,12 @@ def manifest_recipe(sites: Sequence[Site], preparing: Preparing, tiling: Tiling,
 
 
 def cut(
-    sites: Sequence[Site], recipe: Recipe, folder: Path, wanted: Collection[Path] = (), ortho: Path | None = None
+    sites: Sequence[Site],
+    recipe: Recipe,
+    folder: Path,
+    wanted: Collection[Path] = (),
+    ortho: Path | None = None,
+    compress: bool = True,
 ) -> None:
     """Write the tiles, and last the manifest. With `wanted`, only the tiles that answer for those clouds."""
     counts: list[int] = []
@@ -61,7 +66,7 @@ def cut(
                 tile = replace(tile, drape=draper(tile.millimetres[:, :2] / 1000))
             path = tile_path(folder, len(fingerprints))
             with create_stage(path, Recipe("tile", None, (), {"cut": recipe.fingerprint})) as writer:
-                writer.write("tile", tile)
+                writer.write("tile", tile, compress)
                 writer.summary |= {"points": len(tile.echo), "core": tile.core}
             holds += [(len(fingerprints), file) for file in np.unique(tile.origins.file[tile.origins.index >= 0])]
             fingerprints.append(fingerprint(path))
@@ -110,13 +115,13 @@ def tiles_of(
 
 
 def _rows(points: Points, survey: Survey, file: int, start: int) -> np.ndarray:
-    usable = np.flatnonzero(points.usable)
-    rows = np.zeros(len(usable), ROW)
-    rows["xyz"] = whole_millimetres(points.xyz[usable] - survey.origin).clip(-2e9, 2e9)
-    rows["file"], rows["index"] = file, start + usable
+    used = points.used
+    rows = np.zeros(points.usable.sum(), ROW)
+    rows["xyz"] = whole_millimetres(points.xyz[used] - survey.origin).clip(-2e9, 2e9)
+    rows["file"], rows["index"] = file, start + np.flatnonzero(points.usable)
     for name in ("rgb", "intensity", "echo"):
         if (values := getattr(points, name)) is not None:
-            rows[name] = values[usable]
+            rows[name] = values[used]
     return rows
 
 
@@ -125,13 +130,13 @@ def _deal(rows: np.ndarray, side: float | None) -> Iterator[tuple[tuple[int, int
     if side is None:
         yield (0, 0), rows
         return
-    place = rows["xyz"][:, :2] / (1000 * side)
+    place = np.ascontiguousarray(rows["xyz"].T[:2]) / (1000 * side)
     own = np.floor(place).astype(np.int64)
-    reach = margin(side) / side
-    towards = (place - own > 1 - reach).astype(np.int64) - (place - own < reach)
-    for across in map(np.array, np.ndindex(2, 2)):
-        lent = np.flatnonzero(((towards != 0) | (across == 0)).all(axis=1))
-        square = own[lent] + towards[lent] * across
+    within, reach = place - own, margin(side) / side
+    towards = (within > 1 - reach).astype(np.int8) - (within < reach)
+    for across in np.array(list(np.ndindex(2, 2)), np.int8)[..., None]:
+        lent = np.flatnonzero(((towards != 0) | (across == 0)).all(axis=0))
+        square = (own.take(lent, 1) + towards.take(lent, 1) * across).T
         for members in group_members(group_cells(square)) if len(lent) else ():
             part = rows.take(lent[members])
             if across.any():
