@@ -55,9 +55,7 @@ print(f"encoder: {len(batch) / seconds(lambda: encoder.patches(batch).sum().item
 
 view = render(Projector(scene, cpu), plan_cameras(scene, Planning())[0])
 with mock.patch.object(siglip, "fastest_dtype", lambda _: torch.float32):
-    here, there = (
-        next(Masker(Masking(), each)(scene, [view]))[1].features.astype(np.float32) for each in (cpu, device)
-    )
+    here, there = (Masker(Masking(), each)(scene, view).features.astype(np.float32) for each in (cpu, device))
 print(f"least cosine with the CPU's features in fp32: {(here * there).sum(axis=1).min():.4f}")
 
 extract, labeller = FeatureExtractor(computing=Computing(options.device)), Labeller(Wording(scheme="asprs"))

@@ -75,7 +75,7 @@ def run(
                 series = imported.masks(masker)
             else:
                 scene = stage.read("scene", Scene)
-                series = (masks for _, masks in masker(scene, stage.each("views", View)))
+                series = (masker(scene, view) for view in stage.each("views", View))
             writer.write("space", masker.encoder.space)
             writer.write_each("masks", track(series, "views", stage.count("views")))
 

@@ -8,13 +8,14 @@ import numpy as np
 from ou3d.core.vectors import softmax
 from ou3d.encoders.phrases import Phrases
 from ou3d.evidence.marking import Marked
-from ou3d.evidence.sources import SOURCES, Clues
+from ou3d.evidence.sources import SOURCES, Clues, shape_tells_apart
 from ou3d.evidence.weights import Weights, weights_for
 from ou3d.files.layouts import GRAINS, Features, PointLabels, Scene
 from ou3d.language.knowledge import Knowledge
 from ou3d.language.scheme import Scheme
 from ou3d.language.senses import Prompt, Sense, literal_senses, prompts_of, senses
 from ou3d.settings import Querying
+from ou3d.settings.profiles import PROFILES
 
 FIND_THRESHOLD = 0.5
 CONTACT_ROUNDS = 5
@@ -61,6 +62,7 @@ class Question:
         if not self.priors:
             background = [sense for sense in self.senses if not sense.label]
             self.senses = literal_senses(scheme, self.knowledge) + background
+        self.is_told_by_shape = self.priors and shape_tells_apart(scheme, self.prompts, PROFILES[scene_kind].shapes)
 
     def __call__(
         self, scene: Scene, features: Features, weights: Weights | None = None, taught: Taught | None = None
@@ -68,11 +70,15 @@ class Question:
         self.space.require(features.space)
         if not self.priors:
             return self._by_cosine(features, weights or Weights())
-        clues, weights = Clues(scene, features), weights or weights_for(scene, features)
+        clues, weights = self.clues(scene, features), weights or weights_for(scene, features)
         logits = self.log_odds(clues, weights)
         logits, marked = taught(logits) if taught else (logits, None)
         answer = self._answer(scene.superpoints[GRAINS], logits)
         return answer.keeping(marked) if marked else self._reviewed(answer, clues, weights)
+
+    def clues(self, scene: Scene, features: Features) -> Clues:
+        """Where the overview is enough, it alone is used, so that `segment` need not draw the rest."""
+        return Clues(scene, features.coarse(scene) if self.is_told_by_shape else features)
 
     def _reviewed(self, answer: Answer, clues: Clues, weights: Weights) -> Answer:
         return answer

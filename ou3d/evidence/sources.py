@@ -12,7 +12,8 @@ from ou3d.evidence.weights import Weights
 from ou3d.files.layouts import GRAINS, PARTS, Features, Scene
 from ou3d.geometry.groups import group_any, group_mean
 from ou3d.language.knowledge import Concept
-from ou3d.language.senses import Sense
+from ou3d.language.scheme import Scheme
+from ou3d.language.senses import Prompt, Sense
 from ou3d.scenes import with_shapes
 from ou3d.settings.shapes import TERRAIN, known_as
 from ou3d.settings.traits import TRAITS
@@ -95,6 +96,16 @@ def shares_of(concept: Concept, names: tuple[str, ...]) -> np.ndarray:
     for name, share in (known_as(name, names) for name in concept.shapes):
         shares[names.index(name)] = max(shares[names.index(name)], share)
     return shares
+
+
+def shape_tells_apart(scheme: Scheme, prompts: Sequence[Prompt], names: tuple[str, ...]) -> bool:
+    """Whether it is a forced choice among common things, of which no two classes have a shape in common."""
+    claims = np.zeros((len(scheme.classes), len(names)), bool)
+    for label, _, meaning, qualifiers in prompts:
+        if qualifiers or meaning.narrower or not meaning.listed or meaning.concept.detail:
+            return False
+        claims[label - 1] |= shares_of(meaning.concept, names) > 0
+    return scheme.exhaustive and bool(claims.any(1).all() and claims.sum(0).max() == 1)
 
 
 def appearance(clues: Clues, senses: Sequence[Sense], weights: Weights) -> np.ndarray:

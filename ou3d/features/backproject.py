@@ -14,4 +14,4 @@ def backproject(scene: Scene, project: Projector, view: View, masks: Masks) -> H
     if masks.level is not None and masks.superpoint is not None:
         # Splats spill over edges, but a superpoint's members are known.
         kept[kept] = scene.superpoints[masks.level][voxel[kept]] == masks.superpoint[region[kept]]
-    return Hits(voxel[kept].astype(np.int32), region[kept], view.source)
+    return Hits(voxel[kept].astype(np.int32), region[kept], view.source, view.camera.overview)

@@ -18,9 +18,7 @@ def measure_survey(points: Points, kind: str, origin: tuple[float, float, float]
         # A ladder of sizes, so that a few points more or less change nothing.
         steps = np.round(4 * np.log2(_spacing(xyz[:, :2] - (x, y)) / voxel))
         voxel = round(voxel * 2 ** (max(steps, 0) / 4), 3)
-    dark, bright = (
-        (0.0, 1.0) if intensity is None else np.percentile(intensity[points.used], [2, 98], method="nearest")
-    )
+    dark, bright = (0.0, 1.0) if intensity is None else np.percentile(intensity[points.used], [2, 98], method="nearest")
     return Survey(kind, (x, y, z), float(voxel), (float(dark), float(bright)))
 
 

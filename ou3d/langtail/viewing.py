@@ -4,8 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from ou3d.core.errors import UserError
 from ou3d.core.fingerprint import same_content
-from ou3d.features.backproject import backproject
-from ou3d.features.fuse import fuse
+from ou3d.features.lift import lift
 from ou3d.features.masks import Masker
 from ou3d.files.layouts import Features, Scene, View
 from ou3d.files.stage import Stage
@@ -25,6 +24,4 @@ def views_of(stage: Stage) -> Iterator[View]:
 def viewed(scene: Scene, masker: Masker, views: Iterable[View] | None = None) -> Features:
     """From these views, or else from renders."""
     project = Projector(scene, masker.encoder.device)
-    masked = masker(scene, views or render_each(project, plan_cameras(scene, Planning())))
-    pairs = ((masks, backproject(scene, project, view, masks)) for view, masks in masked)
-    return fuse(scene, masker.encoder.space, pairs, Fusing())
+    return lift(scene, project, views or render_each(project, plan_cameras(scene, Planning())), masker, Fusing())

@@ -77,13 +77,11 @@ class Answers:
         self.fingerprint = digest(*map(fingerprint, self.paths))
 
     def masks(self, masker: Masker) -> Iterator[Masks]:
-        from ou3d.features.masks import Divided  # which imports torch
-
         for path, view in zip(self.paths, self.stage.each("views", View), strict=True):
             arrays = _read_arrays(path)
             labels = np.where(view.index >= 0, _labels(path, arrays, view.index.shape), -1)
             if "features" not in arrays:
-                yield from masker.describe([Divided(view, *renumber(labels))])
+                yield masker.describe(view, labels)
             elif not self.names_model:
                 raise UserError(f"{path} has features of no known encoder; name it in {path.with_name(MODEL_NOTE)}")
             else:

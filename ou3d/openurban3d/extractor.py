@@ -1,4 +1,4 @@
-"""The whole of OpenUrban3D's 2D path in memory: the same functions as the stage commands, one view at a time."""
+"""The whole of OpenUrban3D's 2D path in memory."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -6,7 +6,6 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from ou3d.core.devices import pick_device
-from ou3d.features.fuse import fuse
 from ou3d.files.layouts import Features, Scene, View
 from ou3d.settings import Computing, Fusing, Masking, Planning
 from ou3d.views.plan import plan_cameras
@@ -31,8 +30,8 @@ class FeatureExtractor:
 
         return Masker(self.masking, pick_device(self.computing.device))
 
-    def __call__(self, scene: Scene, album: Album | None = None) -> Features:
-        from ou3d.features.backproject import backproject
+    def __call__(self, scene: Scene, album: Album | None = None, overview_only: bool = False) -> Features:
+        from ou3d.features.lift import lift
         from ou3d.photos.seeing import album_views
         from ou3d.views.projection import Projector
         from ou3d.views.render import render_each
@@ -41,6 +40,5 @@ class FeatureExtractor:
         if album:
             views: Iterable[View] = (view for _, view in album_views(scene, project, album, self.planning))
         else:
-            views = render_each(project, plan_cameras(scene, self.planning))
-        pairs = ((masks, backproject(scene, project, view, masks)) for view, masks in self.masker(scene, views))
-        return fuse(scene, self.masker.encoder.space, pairs, self.fusing)
+            views = render_each(project, plan_cameras(scene, self.planning, overview_only))
+        return lift(scene, project, views, self.masker, self.fusing)

@@ -51,7 +51,7 @@ def blend(scene: Scene, from_2d: Features, from_3d: Features, blending: Blending
     kept = sparse.diags_array(1 - share).tocsr() @ from_2d.weights[in_2d]
     weights = sparse.hstack([kept, sparse.csr_array(share[:, None] * from_3d.table[in_3d])], "csr")
     table = np.vstack([from_2d.table, from_3d.head])
-    return replace(from_2d, unit_of_voxel=unit_of_voxel, weights=weights, table=table)
+    return replace(from_2d, unit_of_voxel=unit_of_voxel, weights=weights, table=table, overview=None)
 
 
 def _of_length_one(features: Features) -> Features:

@@ -5,7 +5,6 @@ import numpy as np
 from ou3d.core.hub import Space
 from ou3d.encoders.phrases import Phrases
 from ou3d.evidence.question import Question, Taught
-from ou3d.evidence.sources import Clues
 from ou3d.evidence.weights import weights_for
 from ou3d.files.layouts import Features, PointLabels, Scene
 from ou3d.files.provenance import digest
@@ -54,6 +53,10 @@ class Labeller:
         question.read_words()
         return None
 
+    def needs_only_overview(self, scene: Scene, space: Space) -> bool:
+        has_one = any(sheet.overview for sheet in scene.survey.profile.sheets)
+        return has_one and self.question(space, scene.survey.kind).is_told_by_shape and not self.hybrid
+
     def check(self, source: SceneSource) -> None:
         Stage(source.path, "features")
 
@@ -67,7 +70,7 @@ class Labeller:
     def log_odds(self, scene: Scene, features: Features) -> np.ndarray:
         """What the words alone make of each grain."""
         question, features = self._ready(scene, features)
-        return question.log_odds(Clues(scene, features), weights_for(scene, features))
+        return question.log_odds(question.clues(scene, features), weights_for(scene, features))
 
     def _ready(self, scene: Scene, features: Features) -> tuple[Question, Features]:
         question = self.question(features.space, scene.survey.kind)

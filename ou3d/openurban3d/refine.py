@@ -38,7 +38,7 @@ class Refiner:
         choice = sparse.eye_array(len(self.pulls), dtype=np.float32, format="csr")[concept[voxel]]
         weights = sparse.hstack([features.weights[features.unit_of_voxel[voxel]], choice], "csr")
         table = np.vstack([features.table, self.pulls.astype(np.float16)])
-        return replace(features, unit_of_voxel=unit_of_voxel, weights=weights, table=table)
+        return replace(features, unit_of_voxel=unit_of_voxel, weights=weights, table=table, overview=None)
 
 
 def _pulls(concepts: list[Concept], knowledge: Knowledge) -> np.ndarray:

@@ -72,7 +72,9 @@ class Model:
             scene = prepare_cloud(arrays, "the cloud", reading, preparing)
             label = partial(teacher.label_alone, Coordinates(arrays, reading)) if teacher else labeller.label
             blank = None if albums else labeller.without_looking(scene, self.phrases.space)
-            points = label(scene, blank or self.extractor(scene, albums.of_arrays(arrays, reading) if albums else None))
+            brief = not (albums or teacher) and labeller.needs_only_overview(scene, self.phrases.space)
+            album = albums.of_arrays(arrays, reading) if albums else None
+            points = label(scene, blank or self.extractor(scene, album, brief))
         elif rgb is None and intensity is None:
             segmenter = Segmenter(self.extractor, labeller, teacher=teacher, albums=albums)
             points = self._of_file(SceneSource(Path(cloud), reading, preparing), segmenter, tiling)

@@ -58,10 +58,12 @@ class Segmenter:
                 if not self.overwrite:
                     raise UserError(f"{error} with --overwrite") from error
         scene = source.load()
-        blank = self.labeller.without_looking(scene, Space.expected(self.extractor.masking.model))  # bad words fail now
-        if blank and not (self.features or self.albums):
+        space, needs_all = Space.expected(self.extractor.masking.model), self.features or self.albums
+        blank = self.labeller.without_looking(scene, space)  # bad words fail now
+        if blank and not needs_all:
             return scene, blank
-        features = self.extractor(scene, self.albums.of(source) if self.albums else None)
+        brief = not (needs_all or self.teacher) and self.labeller.needs_only_overview(scene, space)
+        features = self.extractor(scene, self.albums.of(source) if self.albums else None, brief)
         for kept in self.kept(source):
             kept.parent.mkdir(parents=True, exist_ok=True)
             with create_stage(kept, self._features_recipe(source)) as writer:

@@ -1,8 +1,19 @@
 """All that depends on the kind of scene."""
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from ou3d.settings import shapes
+
+
+class Sheet(NamedTuple):
+    """An orthographic look at the whole scene."""
+
+    azimuth: float  # degrees
+    dip: float  # degrees
+    coarser: float  # than the finest resolution
+    weight: float
+    overview: bool = False  # such sheets are all that is drawn for classes that shape tells apart
 
 
 @dataclass(frozen=True)
@@ -12,7 +23,7 @@ class Profile:
     zoom: float  # it is measured as a town this many times its size would be
     outdoors: bool
     shapes: tuple[str, ...]  # what its shape network tells apart, the terrain first
-    sheets: tuple[tuple[float, float, float, float], ...]  # azimuth, dip, multiple of the finest resolution, weight
+    sheets: tuple[Sheet, ...]
     reach: float  # metres that views from where a person could stand are good for; 0 for no such views
     knowledge: str  # a file in ou3d/language
     templates: tuple[str, ...]  # a phrase's vector is the mean over these
@@ -31,7 +42,13 @@ AERIAL = Profile(
     zoom=1.0,
     outdoors=True,
     shapes=shapes.AERIAL,
-    sheets=((90, 90, 1, 1.0), (90, 90, 2, 1.0), (90, 90, 4, 1.0), (45, 50, 2, 0.5), (225, 50, 2, 0.5)),
+    sheets=(
+        Sheet(90, 90, 1, 1.0),
+        Sheet(90, 90, 2, 1.0, overview=True),
+        Sheet(90, 90, 4, 1.0, overview=True),
+        Sheet(45, 50, 2, 0.5),
+        Sheet(225, 50, 2, 0.5),
+    ),
     reach=0,
     knowledge="outdoors.toml",
     templates=("{}", "a photo of {}.", "an aerial view of {}."),
@@ -44,7 +61,7 @@ STREET = replace(
     zoom=2.0,
     shapes=shapes.STREET,
     follows_spacing=False,
-    sheets=((90, 90, 2, 1.0),),
+    sheets=(Sheet(90, 90, 2, 1.0),),
     reach=24,
     templates=("{}", "a photo of {}.", "a photo of a {} in a street."),
     student_coarsening=1.5,

@@ -1,5 +1,7 @@
 """The default cameras: a few directions and ground resolutions, laid only over what is there."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from ou3d.core.errors import UserError
@@ -15,7 +17,7 @@ FEWEST_POINTS = 16  # a window with fewer holds only strays
 MOST_WINDOWS = 200_000
 
 
-def plan_cameras(scene: Scene, planning: Planning) -> list[Camera]:
+def plan_cameras(scene: Scene, planning: Planning, overview_only: bool = False) -> list[Camera]:
     xyz, profile = _core(scene), scene.survey.profile
     if planning.preset == "paper":
         return orbits(xyz, planning)
@@ -25,9 +27,11 @@ def plan_cameras(scene: Scene, planning: Planning) -> list[Camera]:
         from ou3d.views.eye_level import eye_level_cameras
 
         cameras = eye_level_cameras(scene)
-    for azimuth, dip, coarser, weight in profile.sheets:
-        cameras += sheets(xyz, heading(azimuth, dip), finest * coarser, weight)
-    if scene.drape and scene.drape.resolution < finest and not planning.resolution:
+    for azimuth, dip, coarser, weight, overview in profile.sheets:
+        if overview or not overview_only:
+            laid = sheets(xyz, heading(azimuth, dip), finest * coarser, weight)
+            cameras += [replace(camera, overview=overview or None) for camera in laid]
+    if scene.drape and scene.drape.resolution < finest and not (planning.resolution or overview_only):
         cameras += sheets(xyz, heading(90, 90), scene.drape.resolution, 1.0)
     return cameras or sheets(xyz, heading(90, 90), scene.survey.voxel, 1.0)  # a few points may offer nowhere to stand
 

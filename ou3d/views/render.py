@@ -28,7 +28,7 @@ def render(project: Projector, camera: Camera) -> View:
     sums.index_add_(1, seen.pixel, F.pad(project.rgb.index_select(0, seen.point).T.float(), (0, 0, 0, 1), value=1))
     rgb = _interpolate(sums.view(4, *depth.shape), 0.45 * project.spacing / camera.resolution)
     picture = rgb.round().byte().permute(1, 2, 0).cpu().numpy()
-    if project.drape and camera.draws_map:
+    if project.drape and camera.orthographic and np.allclose(camera.rotation, np.diag([1, -1, -1])):
         picture = _under(project.drape, picture, camera)
     view = View(camera, picture, depth.cpu().numpy(), index.cpu().numpy(), RENDER)
     project.drawn[view] = seen

@@ -47,8 +47,8 @@ def test_more_processes_than_gpus_are_refused(monkeypatch):
 
 def test_the_encoders_batch_is_halved_until_it_fits():
     random, tried = np.random.default_rng(0), []
-    rgb = random.integers(0, 256, (10, WINDOW, WINDOW, 3), np.uint8)
-    region = random.integers(-1, 6, rgb.shape[:3])
+    rgb = random.integers(0, 256, (2 * WINDOW, 5 * WINDOW, 3), np.uint8)
+    region = random.integers(-1, 6, rgb.shape[:2])
 
     def features(room):
         def pool(windows, cover):
@@ -57,7 +57,7 @@ def test_the_encoders_batch_is_halved_until_it_fits():
                 raise FULL
             return cover @ windows[:, :2, :2].reshape(-1, 3)
 
-        return pool_regions(SimpleNamespace(grid=2, width=3, device=torch.device("cuda"), pool=pool), rgb, region, 6)
+        return pool_regions(SimpleNamespace(grid=2, width=3, device=torch.device("cuda"), pool=pool), rgb, region)
 
     for cramped, roomy in zip(features(3), features(99), strict=True):
         np.testing.assert_allclose(cramped, roomy, rtol=1e-3)

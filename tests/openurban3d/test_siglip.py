@@ -29,7 +29,7 @@ def test_both_towers_and_the_pooling_agree_with_transformers(town):
     values = model.vision_model.head.attention(*[tokens[:, None]] * 3)[0].reshape(14, 14, -1).numpy()
     per_pixel = values.repeat(16, axis=0).repeat(16, axis=1)
     expected = np.stack([per_pixel[region == number].mean(0) for number in range(6)])
-    found = pool_regions(siglip.Vision(DEFAULT_MODEL, CPU), rgb[None], region[None], 6)[0]
+    found = pool_regions(siglip.Vision(DEFAULT_MODEL, CPU), rgb, region)[0]
     assert (found * normalised(expected)).sum(1).min() > 0.998
 
 

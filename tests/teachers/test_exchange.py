@@ -71,7 +71,7 @@ def test_masks_alone_get_features_from_the_encoder(folder, views, originals, din
     with pytest.raises(UserError, match="model.txt"):
         next(Answers(folder, views).masks(dino))
     np.savez(min(folder.glob("*.npz")), region=originals[0].region)
-    [(_, own)] = dino(views.read("scene", Scene), [next(views.each("views", View))])
+    own = dino(views.read("scene", Scene), next(views.each("views", View)))
     assert own.features.shape == (len(originals[0].features), 384)
     np.testing.assert_array_equal(next(Answers(folder, views).masks(dino)).features, own.features)
 

@@ -4,10 +4,10 @@ Lengths are metres. Coordinates are measured from the survey's origin, with Z up
 y down and z forward; the pixel (0, 0) covers u and v from 0 to 1.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, eye_array
 
 from ou3d.core.hub import Space
 from ou3d.settings.profiles import PROFILES, Profile
@@ -87,11 +87,7 @@ class Camera:
     centre: tuple[float, float] | None = None  # pixels: the principal point, if it is not the middle of the image
     distortion: tuple[float, ...] | None = None  # [8]: k1, k2, p1, p2, k3, k4, k5, k6 of OpenCV's lens model
     fisheye: tuple[float, ...] | None = None  # [4]: k1 to k4 of OpenCV's fisheye model, in place of distortion
-
-    @property
-    def draws_map(self) -> bool:
-        """Orthographic, from straight above, with north up."""
-        return self.orthographic and np.allclose(self.rotation, np.diag([1, -1, -1]))
+    overview: bool | None = None  # true if this is one of the coarse views from above that make up the overview
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,6 +119,7 @@ class Hits:
     voxel: np.ndarray  # int32 [hits]
     region: np.ndarray  # int32 [hits]
     source: str | None = None  # that of the view
+    overview: bool | None = None  # that of its camera
 
 
 @dataclass(frozen=True)
@@ -137,12 +134,20 @@ class Features:
     seen: np.ndarray  # bool [voxels]; the others borrow their feature from nearby
     sample: np.ndarray  # bool [voxels]: the balanced sample to train on
     photographed: np.ndarray | None = None  # bool [voxels], if any view was a photo: one has a part in the feature
+    overview: np.ndarray | None = None  # float16 [wholes, width of the space], from the overview's cameras alone
 
     @classmethod
     def blank(cls, scene: Scene, space: Space) -> Features:
         """For a question that does not look at them."""
         unseen, one = np.zeros(len(scene.xyz), bool), csr_array(np.ones((1, 1), np.float32))
         return cls(space, unseen.astype(np.int32), one, np.zeros((1, 0), np.float16), None, unseen, unseen)
+
+    def coarse(self, scene: Scene) -> Features:
+        """Those of the overview, if there is one."""
+        if self.overview is None:
+            return self
+        each = eye_array(len(self.overview), dtype=np.float32, format="csr")
+        return replace(self, unit_of_voxel=scene.superpoints[WHOLES], weights=each, table=self.overview)
 
     def vectors(self, units: np.ndarray) -> np.ndarray:
         """The features of a few units, written out: float32 [units, width of the space]."""

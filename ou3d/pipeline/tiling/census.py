@@ -136,7 +136,7 @@ def _windows(xy: np.ndarray, census: Census, planning: Planning) -> int:
     finest = planning.resolution or finest_resolution(census.survey.voxel)
     count = sum(
         occupied(xy @ looking(heading(azimuth, dip))[:2, :2].T, WINDOW * finest * coarser)
-        for azimuth, dip, coarser, _ in census.survey.profile.sheets
+        for azimuth, dip, coarser, *_ in census.survey.profile.sheets
     )
     if reach := census.survey.profile.reach:
         count += round(WINDOWS_IN_REACH * len(xy) * (CELL / reach) ** 2)
