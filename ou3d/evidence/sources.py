@@ -1,7 +1,6 @@
 """The sources of evidence. Each gives weighted log-odds that broadcast to [senses, grains]."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from functools import cached_property
 from importlib import import_module
 
@@ -66,28 +65,29 @@ class Clues:
 
 
 def shape(clues: Clues, senses: Sequence[Sense], weights: Weights) -> np.ndarray:
-    """How likely the shape network finds it that each grain has a shape that the sense may have.
+    """How likely the shape network finds it that each grain has a shape that the sense may have."""
+    return weights.shape * shape_logits(clues.shapes, clues.scene.survey.profile.shapes, senses, weights)
+
+
+def shape_logits(chances: np.ndarray, names: tuple[str, ...], senses: Sequence[Sense], weights: Weights) -> np.ndarray:
+    """[senses, places], from the `chances` [shapes, places].
 
     A sense that is only partly trusted gets that part of the log-odds. Mixed as chances, they would rule nothing out.
     """
-    fits = shape_fits(clues, [replace(sense, trust=1) for sense in senses], weights)
-    logits = np.log(fits @ clues.shapes + weights.doubt)
+    logits = np.log(np.stack([shape_fits(sense, names, weights) for sense in senses]) @ chances + weights.doubt)
     for row, sense in zip(logits, senses, strict=True):
         if sense.concept and sense.trust < 1:
             row += (1 - sense.trust) * (np.log(weights.unknown) - row)
-    return weights.shape * logits
+    return logits
 
 
-def shape_fits(clues: Clues, senses: Sequence[Sense], weights: Weights) -> np.ndarray:
-    """[senses, shapes], 0-1."""
-    names = clues.scene.survey.profile.shapes
-    fits, layer = np.full((len(senses), len(names)), weights.unknown, np.float32), np.isin(names, TERRAIN)
-    for row, sense in zip(fits, senses, strict=True):
-        if sense.concept and sense.concept.shapes:
-            own = shares_of(sense.concept, names)
-            # A car that nobody asked for is still sooner any other raised thing than the ground.
-            row += sense.trust * (np.maximum(own, weights.kindred * np.isin(layer, layer[own > 0])) - row)
-    return fits
+def shape_fits(sense: Sense, names: tuple[str, ...], weights: Weights) -> np.ndarray:
+    """For each shape, 0-1."""
+    if not (sense.concept and sense.concept.shapes):
+        return np.full(len(names), weights.unknown, np.float32)
+    own, layer = shares_of(sense.concept, names), np.isin(names, TERRAIN)
+    # A car that nobody asked for is still sooner any other raised thing than the ground.
+    return np.maximum(own, np.float32(weights.kindred) * np.isin(layer, layer[own > 0]))
 
 
 def shares_of(concept: Concept, names: tuple[str, ...]) -> np.ndarray:

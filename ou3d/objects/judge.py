@@ -34,6 +34,8 @@ class Judge(Question):
     def __init__(self, scheme: Scheme, phrases: Phrases, scene_kind: str, querying: Querying) -> None:
         super().__init__(scheme, phrases, scene_kind, querying)
         self.said: set[str] = set()
+        self.counted = [pair for pair in zip(self.prompts, self.senses, strict=False) if _is_counted(*pair, scheme)]
+        self.is_told_by_shape &= not self.counted  # the overview is too coarse to judge those by
 
     def log_odds(self, clues: Clues, weights: Weights) -> np.ndarray:
         logits = super().log_odds(clues, weights)
@@ -61,12 +63,9 @@ class Judge(Question):
         if not self.scheme.exhaustive or clues.scene.survey.profile.reach:
             return answer
         score = answer.score.copy()
-        for prompt, sense in zip(self.prompts, self.senses, strict=False):
-            meaning, chosen = prompt.meaning, answer.label == prompt.label
-            small = meaning.listed and "width" in meaning.size and meaning.longest <= SMALL
-            alone = len(self.scheme.classes[prompt.label - 1].prompts) == 1 and not sense.described
-            if small and alone and chosen.any() and (found := Candidates(clues, chosen)).count:
-                doubted = (verdicts(meaning, sense, found, self.knowledge, weights) < 0)[found.object]
+        for prompt, sense in self.counted:
+            if (chosen := answer.label == prompt.label).any() and (found := Candidates(clues, chosen)).count:
+                doubted = (verdicts(prompt.meaning, sense, found, self.knowledge, weights) < 0)[found.object]
                 score[found.grain[doubted]] = DOUBTED
         return replace(answer, score=score)
 
@@ -88,7 +87,7 @@ class Judge(Question):
 
         proposals = [margin > level for level in LEVELS]
         if meaning.trust and "top" in meaning.size:  # what stands up is proposed by its shape as well
-            proposals[0] |= shape_fits(clues, [replace(sense, trust=1)], weights)[0] @ clues.shapes > 0.5
+            proposals[0] |= shape_fits(sense, clues.scene.survey.profile.shapes, weights) @ clues.shapes > 0.5
         for chosen in proposals:
             judge(chosen & left)
         for lowest, narrowest in LINKS if meaning.trust and meaning.concept.shapes == ("building",) else ():
@@ -119,6 +118,12 @@ class Judge(Question):
             if note not in self.said:
                 log.info(note)
         self.said.update(notes)
+
+
+def _is_counted(prompt: Prompt, sense: Sense, scheme: Scheme) -> bool:
+    """Whether it is a class to itself, of small things with a known size."""
+    small = prompt.meaning.listed and "width" in prompt.meaning.size and prompt.meaning.longest <= SMALL
+    return small and len(scheme.classes[prompt.label - 1].prompts) == 1 and not sense.described
 
 
 def _as_detail(prompt: Prompt, clues: Clues) -> np.ndarray:

@@ -1,8 +1,10 @@
 """Whether each object is what a phrase names, or rather something else that ou3d knows."""
 
+from dataclasses import replace
+
 import numpy as np
 
-from ou3d.evidence.sources import Clues, shape_fits, shares_of
+from ou3d.evidence.sources import Clues, shape_logits, shares_of
 from ou3d.evidence.weights import Weights
 from ou3d.language.knowledge import Concept, Knowledge, Meaning
 from ou3d.language.senses import Sense
@@ -27,7 +29,8 @@ def verdicts(meaning: Meaning, sense: Sense, found: Candidates, knowledge: Knowl
 
     size = np.stack([fit_of_size(each, found) for each in sizes])
     size[0] *= 1 if meaning.listed else 0.5
-    shape = np.log(shape_fits(clues, senses, weights) @ np.stack([found.mean(each) for each in clues.shapes]) + DOUBT)
+    chances = np.stack([found.mean(each) for each in clues.shapes])
+    shape = shape_logits(chances, clues.scene.survey.profile.shapes, senses, replace(weights, doubt=DOUBT))
     visible = found.mean(clues.visible)
     looks = np.zeros_like(shape)
     if clues.has_looks:
