@@ -35,6 +35,11 @@ def pytest_configure(config):
         os.environ.setdefault("OMP_NUM_THREADS", str(max(cpu_count() // workers, 1)))
 
 
+def pytest_collection_modifyitems(items):
+    """The slowest folders go first, so that no worker is left with one at the end."""
+    items.sort(key=lambda item: item.path.parent.name not in ("cli", "datasets", "photos", "pipeline"))
+
+
 def forked(arguments, stdin, cwd):
     """Importing the libraries is most of what a small command costs, so that is done once for all."""
     context = multiprocessing.get_context("forkserver")

@@ -6,6 +6,7 @@ import resource
 import shutil
 import subprocess
 import sys
+from unittest.mock import patch
 
 import h5py
 import laspy
@@ -13,6 +14,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from ou3d import segment
 from ou3d.core.hub import Space
 from ou3d.encoders.phrases import Phrases
 from ou3d.features.fuse import balanced_sample
@@ -20,6 +22,7 @@ from ou3d.files.clouds import read_cloud, read_labels, write_cloud
 from ou3d.files.layouts import Hits, Masks, Scene
 from ou3d.files.stage import Stage
 from ou3d.settings import Fusing
+from ou3d.views import render as rendering
 
 WORDS = ("--classes", "road,grass,tree,building,car,water")
 
@@ -51,6 +54,17 @@ def test_a_shell_pipe_the_stages_and_segment_agree(ou3d, labelled, chain, town_f
     for other in ("town.labelled.laz", "staged.ply"):
         assert (read_labels(tmp_path / other).label == read_labels(labelled).label).all()
         assert (read_labels(tmp_path / other).score == read_labels(labelled).score).all()
+
+
+def test_segment_draws_only_the_overview_for_asprs_and_agrees_with_the_stages(ou3d, chain, town_file, tmp_path):
+    ou3d("query", chain / "town.features.h5", "--scheme", "asprs", "-o", tmp_path / "staged.laz")
+    staged, drawn = read_labels(tmp_path / "staged.laz"), []
+    with patch.object(
+        rendering, "render", lambda *given, real=rendering.render: drawn.append(given[1]) or real(*given)
+    ):
+        found = segment(town_file, scheme="asprs")
+    assert [camera.resolution for camera in drawn] == [0.4, 0.8]
+    assert (found.label == staged.label).all() and (found.score == staged.score).all()
 
 
 def test_feet_a_shift_another_order_and_a_nan_change_little(ou3d, labelled, town_file, tmp_path):

@@ -23,6 +23,12 @@ def test_only_a_few_results_wait_to_be_taken():
         assert result == number and len(handed_out) <= number + 3
 
 
+def test_the_next_job_runs_with_every_thread_while_a_result_is_used():
+    begun = threading.Event()
+    results = in_order([thread_count, begun.set], 1, ahead=1)
+    assert next(results) == 6 and begun.wait(30)
+
+
 def test_a_failure_reaches_the_caller():
     with pytest.raises(ZeroDivisionError):
         together(int, lambda: 1 / 0, int)

@@ -17,6 +17,7 @@ from ou3d.files.stage import Stage
 from ou3d.language.knowledge import Knowledge, read_concepts
 from ou3d.language.scheme import Class, Scheme, parse_scheme, typed_scheme
 from ou3d.language.senses import Sense
+from ou3d.objects.judge import Judge
 from ou3d.openurban3d.query import similarities
 from ou3d.settings import Querying
 from ou3d.settings.profiles import PROFILES
@@ -165,3 +166,24 @@ def test_a_profile_words_its_own_phrases(stored, monkeypatch):
     (sense,) = Question(Scheme((Class("car", ("car",)),)), stored[2], "street", Querying(priors=False)).senses
     assert np.array_equal(sense.vector, stored[2](["car"], "street")[0])
     assert sense.vector @ stored[2](["car"])[0] < 0.999
+
+
+@pytest.mark.parametrize(
+    ("words", "enough"),
+    [
+        ("ground,vegetation,building", True),
+        ("ground,trees,water,power line,pylon", True),
+        ("road,grass,tree,building", False),
+        ("ground,tree,building,car", False),
+        ("ground,tree,red building", False),
+        ("ground,tree,church", False),
+        ("ground,tree,chimney", False),
+        ("ground,tree,zeppelin", False),
+        ("building", False),
+    ],
+)
+def test_the_overview_answers_only_classes_that_shape_tells_apart(stored, words, enough):
+    scene, features, phrases = stored
+    for priors in True, False:
+        judge = Judge(typed_scheme(words), phrases, "aerial", Querying(priors=priors))
+        assert (judge.clues(scene, features).features.table is features.overview) == (enough and priors)

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
@@ -55,6 +57,26 @@ def test_the_default_fusion_is_a_weighted_mean_per_superpoint(scene, observation
         total = sum((masks.features[r] * masks.weight[r, None]).mean(0) for masks, r in regions if len(r))
         assert np.abs(found[part == number] - normalised(total)).max() < 2e-3
     assert np.linalg.norm(found, axis=1).min() > 0.99
+
+
+def test_the_overview_is_the_mean_of_its_own_views_for_each_whole(scene, observations):
+    flagged = [(masks, replace(hits, overview=True)) for masks, hits in observations[:2]]
+    features, whole = fuse(scene, Space("none", "none"), [*flagged, observations[2]], Fusing()), scene.superpoints[2]
+    coarse = features.coarse(scene)
+    found = similarities(coarse, np.eye(6, dtype=np.float32))[coarse.unit_of_voxel]
+    for number in np.unique(whole[flagged[0][1].voxel]):
+        regions = [(masks, hits.region[whole[hits.voxel] == number]) for masks, hits in flagged]
+        total = sum((masks.features[r] * masks.weight[r, None]).mean(0) for masks, r in regions if len(r))
+        assert np.abs(found[whole == number] - normalised(total)).max() < 2e-3
+    assert np.linalg.norm(found, axis=1).min() > 0.99
+    assert np.array_equal(features.table, fuse(scene, features.space, observations, Fusing()).table)
+
+
+@pytest.mark.parametrize(("source", "preset"), [(PHOTO, "best"), (RENDER, "paper")])
+def test_photos_and_the_papers_fusion_leave_no_overview(scene, observations, source, preset):
+    pairs = [(masks, replace(hits, source=source, overview=True)) for masks, hits in observations]
+    features = fuse(scene, Space("none", "none"), pairs, Fusing(preset))
+    assert features.coarse(scene) is features
 
 
 @pytest.mark.parametrize(("floor", "tau"), [(1, 15), (40, 40)])

@@ -72,3 +72,13 @@ def test_resolution_ignores_extent_and_empty_ground_costs_nothing(scene):
     assert far_resolutions == resolutions
     assert far_pixels < 4 * pixels
     assert cost(np.vstack([scene.xyz, np.float32([30, 30, 900])])) == (resolutions, pixels)
+
+
+def test_what_a_render_remembers_is_what_projecting_again_would_give(scene):
+    project = Projector(scene, CPU)
+    for camera in plan_cameras(scene, Planning()):
+        view = render(project, camera)
+        for remembered, again in zip(project.seen_in(view), Projector(scene, CPU).seen_in(view), strict=True):
+            assert len(again) and np.array_equal(remembered, again)
+    render(project, camera)
+    assert not project.drawn
