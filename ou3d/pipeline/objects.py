@@ -6,6 +6,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
+from ou3d.core.threads import import_ahead
 from ou3d.files.layouts.tiles import Tile
 from ou3d.geometry.groups import group_cells
 from ou3d.geometry.voxels import voxelise
@@ -26,6 +27,7 @@ def objects_of(
     objects, found, count = np.zeros(len(label), np.uint32), [], 0
     if not label.any():
         return objects
+    import_ahead("torch")
     site = Site((path,), reading)
     census = take_census(site, scene_kind, quiet=True)
     with TemporaryDirectory(prefix="ou3d-") as scratch:

@@ -1,6 +1,7 @@
 """LAS and LAZ, with laspy as the independent writer and reader."""
 
 import struct
+from unittest.mock import patch
 
 import laspy
 import numpy as np
@@ -11,7 +12,9 @@ from laspy.vlrs.vlrlist import VLRList
 
 from ou3d.core.errors import UserError
 from ou3d.files import clouds
-from ou3d.files.clouds import Labels
+from ou3d.files.clouds import Labels, laz
+from ou3d.files.clouds.las import raw_points
+from ou3d.files.clouds.las_layout import Layout
 
 COUNT = 200
 
@@ -146,3 +149,16 @@ def test_coordinates_are_spelt_as_the_decimals_that_they_are(tmp_path, decimals)
     assert max(len(cell.partition(".")[2]) for row in rows for cell in row[:3]) == decimals
     assert np.abs(np.array([row[:3] for row in rows], float) - laspy.read(source).xyz).max() < 1e-7
     assert {row[-1] for row in rows} == {"0.1"}
+
+
+def test_a_laz_file_is_decoded_once_and_again_when_it_changes(tmp_path):
+    path, las = tmp_path / "in.laz", random_las()
+    for _ in range(2):
+        las.intensity = las.intensity[::-1].copy()
+        las.write(path)
+        with patch.object(laz, "decoder", wraps=laz.decoder) as decoder:
+            for size in 70, COUNT, 30:
+                pieces = list(raw_points(Layout.read(path), COUNT, size))
+                assert np.concatenate(pieces).tobytes() == las.points.array.tobytes()
+                pieces[0][:] = 0
+        assert decoder.call_count == 1

@@ -8,6 +8,7 @@ import laspy
 import numpy as np
 
 from ou3d.core.errors import UserError
+from ou3d.core.fingerprint import fingerprint
 from ou3d.files.clouds import geokeys, laz
 from ou3d.files.clouds.fields import columns_of
 from ou3d.files.clouds.las_layout import CLASS_NAMES, FRAME, GEO_DOUBLES, GEO_KEYS, LIBLAS_WKT, WKT, Layout
@@ -16,6 +17,9 @@ from ou3d.files.clouds.notes import parse_codes, parse_notes, parse_recipe
 from ou3d.files.clouds.units import Frame, find_crs
 
 NEARBY = 1 << 24  # steps of a coordinate; bytes that are not a point seldom land this close on all three axes
+MOST_KEPT = 200_000_000  # bytes
+
+_decoded: dict[tuple[str, int], np.ndarray] = {}  # the last LAZ file's points: most commands go through them repeatedly
 
 
 def read(path: Path, reading: Reading) -> Source:
@@ -39,7 +43,23 @@ def read(path: Path, reading: Reading) -> Source:
 
 
 def raw_points(layout: Layout, count: int, size: int) -> Iterator[np.ndarray]:
-    """uint8 [size, bytes per point]: the uncompressed point records."""
+    """uint8 [size, bytes per point]: the uncompressed point records. Each piece is the caller's own."""
+    shape = count, int(layout.header["point_size"])
+    if not layout.compressed or shape[0] * shape[1] > MOST_KEPT:
+        yield from _streamed(layout, count, size)
+    elif (whole := _decoded.get(key := (fingerprint(layout.path), count))) is not None:
+        yield from (whole[start : start + size].copy() for start in range(0, count, size))
+    else:
+        _decoded.clear()
+        whole = np.empty(shape, np.uint8)
+        for start, points in zip(range(0, count, size), _streamed(layout, count, size), strict=True):
+            whole[start : start + size] = points
+            if start + size >= count:
+                _decoded[key] = whole
+            yield points
+
+
+def _streamed(layout: Layout, count: int, size: int) -> Iterator[np.ndarray]:
     with layout.path.open("rb") as file:
         file.seek(layout.header["points_at"])
         decode = laz.decoder(layout, file) if layout.compressed else None
