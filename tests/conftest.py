@@ -3,8 +3,10 @@ import os
 import runpy
 import subprocess
 import sys
+from multiprocessing.connection import Listener
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from threading import Thread
 
 import numpy as np
 import pytest
@@ -37,10 +39,10 @@ def pytest_configure(config):
 
 def pytest_collection_modifyitems(items):
     """The slowest folders go first, so that no worker is left with one at the end."""
-    items.sort(key=lambda item: item.path.parent.name not in ("cli", "datasets", "photos", "pipeline"))
+    items.sort(key=lambda item: item.path.parent.name not in ("cli", "datasets", "langtail", "pipeline", "viewer"))
 
 
-def forked(arguments, stdin, cwd):
+def forked(arguments, stdin, cwd, environment=os.environ):
     """Importing the libraries is most of what a small command costs, so that is done once for all."""
     context = multiprocessing.get_context("forkserver")
     context.set_forkserver_preload(LIBRARIES)
@@ -48,7 +50,7 @@ def forked(arguments, stdin, cwd):
         paths = [Path(folder, name) for name in ("stdin", "stdout", "stderr")]
         for path, text in zip(paths, (stdin, "", ""), strict=True):
             path.write_text(text)
-        request = arguments, Path(cwd or ".").absolute(), dict(os.environ), paths
+        request = arguments, Path(cwd or ".").absolute(), dict(environment), paths
         script = str(Path(__file__).with_name("forked.py"))
         process = context.Process(target=runpy.run_path, args=(script, {"request": request}))
         process.start()
@@ -75,6 +77,28 @@ def ou3d():
         return error
 
     return run
+
+
+@pytest.fixture(scope="session")
+def relay(tmp_path_factory):
+    folder, listener = tmp_path_factory.mktemp("bin"), Listener()
+    (folder / "ou3d").write_text(f"#!{sys.executable}\n{Path(__file__).with_name('relay.py').read_text()}")
+    (folder / "ou3d").chmod(0o755)
+
+    def serve():
+        while True:
+            with listener.accept() as link:
+                link.send(forked(*link.recv()))
+
+    Thread(target=serve, daemon=True).start()
+    return folder, listener.address
+
+
+@pytest.fixture
+def forking_path(relay, monkeypatch):
+    """Long scripts find an `ou3d` that starts as quickly as the fixture of that name."""
+    monkeypatch.setenv("PATH", f"{relay[0]}{os.pathsep}{Path(sys.executable).parent}", prepend=os.pathsep)
+    monkeypatch.setenv("OU3D_TEST_RELAY", relay[1])
 
 
 @pytest.fixture(scope="session")

@@ -18,6 +18,8 @@ from ou3d.language.scheme import read_scheme
 from ..photos import room
 from . import miniatures
 
+pytestmark = pytest.mark.usefixtures("forking_path")
+
 SHELL = Path(__file__).parents[2] / "shell"
 BRIEF = {
     "DISTILL_OPTIONS": "--epochs 0",
@@ -37,7 +39,7 @@ def out(tmp_path):
 
 
 def script(name, *arguments, levels="", fails=False, **settings):
-    env = os.environ | BRIEF | settings | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    env = os.environ | BRIEF | settings
     env["TRAIN_OPTIONS"] += f" --levels {levels}"
     done = subprocess.run([SHELL / f"{name}.sh", *arguments], capture_output=True, text=True, env=env)
     assert bool(done.returncode) == fails and "Traceback" not in done.stderr, done.stderr

@@ -1,6 +1,5 @@
 import os
 import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -15,13 +14,15 @@ from ou3d.town import HOUSE, TREE
 
 from ..photos import room
 
+pytestmark = pytest.mark.usefixtures("forking_path")
+
 SHELL = Path(__file__).parents[2] / "shell"
 
 
 def script(name, *arguments, **settings):
     for model in DEFAULT_MODEL, "facebook/dinov2-small":
         model_folder(model)  # a download would write to stderr
-    env = os.environ | settings | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
+    env = os.environ | settings
     done = subprocess.run([SHELL / name, *arguments], env=env, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     assert all(line.startswith(("ou3d: ", "  ")) for line in done.stderr.splitlines()), done.stderr
