@@ -64,12 +64,19 @@ def fastest_dtype(device: torch.device) -> torch.dtype:
     return torch.bfloat16 if native else torch.float32
 
 
+def settle_threads() -> None:
+    """On first use of torch a thread takes whatever number any thread set last. This is that first use."""
+    import torch
+
+    torch.get_num_threads()
+
+
 def side_by_side(jobs: Sequence[Callable[[], None]]) -> None:
     """Inference on the CPU, with the cores shared out among the jobs: torch divides small operations poorly."""
     import torch
 
     def with_its_share(job: Callable[[], None]) -> None:
-        torch.get_num_threads()  # a new thread takes the process's number on first use, which would undo its own
+        settle_threads()
         torch.set_num_threads(min(threads, thread_count()))
         with torch.no_grad():
             job()

@@ -37,7 +37,7 @@ def fuse(scene: Scene, space: Space, pairs: Iterable[tuple[Masks, Hits]], fusing
             if paper:
                 hits = Hits(hits.voxel[drawn], hits.region[drawn], hits.source)
             pool.add(masks, hits)
-            if hits.overview and not (paper or scene.shows_only_shape):
+            if hits.overview and not scene.shows_only_shape:
                 overview.add(masks, hits)
             seen[hits.voxel] = True
             in_photo[hits.voxel] |= hits.source == PHOTO

@@ -51,7 +51,7 @@ class Draper:
         return any(any(self._meeting(square)) for square in _squares(xy, self.resolution))
 
     def missed(self, name: Path | str) -> UserError:
-        (x, y), (east, north, _) = self.photos[0].transform * (0, 0), self._own(np.zeros(2))
+        (x, y), (east, north, _) = self.photos[0].transform @ (0, 0), self._own(np.zeros(2))
         return UserError(
             f"{self.place} shows nothing of {name}: its corner is at {x:.7g}, {y:.7g} and the cloud's at {east:.7g}, "
             f"{north:.7g}; give --ortho a photo of this place, or the cloud's CRS with --crs"
@@ -69,7 +69,7 @@ class Draper:
         for photo in self.photos:
             transformer = self._transformer(photo.crs)
             on_map = np.array((transformer.transform(*own) if transformer else own)[:2])
-            yield photo, np.array(~photo.transform * tuple(np.where(np.isfinite(on_map), on_map, np.nan))).T
+            yield photo, np.array(~photo.transform @ tuple(np.where(np.isfinite(on_map), on_map, np.nan))).T
 
     def _own(self, xy: np.ndarray) -> np.ndarray:
         return z_up(self.coordinates.own(np.append(xy, 0) + self.survey.origin)[None], self.coordinates.frame.up)[0]

@@ -67,16 +67,13 @@ class Model:
         albums = albums_for(photos, picking)
         labeller = Labeller(asked, querying, phrases=self.phrases)
         teacher = teacher_for(teaching, labeller, [Path(cloud)] if isinstance(cloud, str | os.PathLike) else [])
+        segmenter = Segmenter(self.extractor, labeller, teacher=teacher, albums=albums)
         if not isinstance(cloud, str | os.PathLike):
             arrays = cloud_of_arrays(cloud, rgb, intensity, reading)
             scene = prepare_cloud(arrays, "the cloud", reading, preparing)
             label = partial(teacher.label_alone, Coordinates(arrays, reading)) if teacher else labeller.label
-            blank = None if albums else labeller.without_looking(scene, self.phrases.space)
-            brief = not (albums or teacher) and labeller.needs_only_overview(scene, self.phrases.space)
-            album = albums.of_arrays(arrays, reading) if albums else None
-            points = label(scene, blank or self.extractor(scene, album, brief))
+            points = label(scene, segmenter.features_of(scene, albums.of_arrays(arrays, reading) if albums else None))
         elif rgb is None and intensity is None:
-            segmenter = Segmenter(self.extractor, labeller, teacher=teacher, albums=albums)
             points = self._of_file(SceneSource(Path(cloud), reading, preparing), segmenter, tiling)
         else:
             raise UserError("a file brings its own colour and intensity; leave them out, or give coordinates")

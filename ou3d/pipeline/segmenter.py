@@ -3,6 +3,7 @@
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ou3d.core.errors import DamagedFile, UserError
 from ou3d.core.hub import Space
@@ -16,6 +17,9 @@ from ou3d.pipeline.albums import Albums, clouds_of
 from ou3d.pipeline.teacher import Extract, Teacher
 from ou3d.scenes import SceneSource, read_features, write_features
 from ou3d.settings import Masking
+
+if TYPE_CHECKING:
+    from ou3d.photos.seeing import Album
 
 
 def weights_of(masking: Masking) -> dict[str, str | None]:
@@ -58,17 +62,22 @@ class Segmenter:
                 if not self.overwrite:
                     raise UserError(f"{error} with --overwrite") from error
         scene = source.load()
-        space, needs_all = Space.expected(self.extractor.masking.model), self.features or self.albums
-        blank = self.labeller.without_looking(scene, space)  # bad words fail now
-        if blank and not needs_all:
-            return scene, blank
-        brief = not (needs_all or self.teacher) and self.labeller.needs_only_overview(scene, space)
-        features = self.extractor(scene, self.albums.of(source) if self.albums else None, brief)
+        features = self.features_of(scene, self.albums.of(source) if self.albums else None)
         for kept in self.kept(source):
             kept.parent.mkdir(parents=True, exist_ok=True)
             with create_stage(kept, self._features_recipe(source)) as writer:
                 write_features(writer, scene, features)
         return scene, features
+
+    def features_of(self, scene: Scene, album: Album | None) -> Features:
+        """No more than the question needs, unless they are to be kept."""
+        space = Space.expected(self.extractor.masking.model)
+        blank = self.labeller.without_looking(scene, space)  # bad words fail now
+        if album or self.features:
+            return self.extractor(scene, album)
+        return blank or self.extractor(
+            scene, None, not self.teacher and self.labeller.needs_only_overview(scene, space)
+        )
 
     def recipe(self, source: SceneSource) -> str:
         """Changes with whatever decides a cloud's labels."""

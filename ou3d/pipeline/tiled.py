@@ -6,6 +6,7 @@ from copy import copy
 from functools import partial
 from pathlib import Path
 
+from ou3d.core.devices import settle_threads
 from ou3d.core.progress import track
 from ou3d.core.threads import import_ahead, in_order, thread_count
 from ou3d.files.atomic import check_folder
@@ -54,6 +55,8 @@ class TiledSegmenter:
         tiles, file, count = self._tiles(source)
         sources = [SceneSource(tile_path(self.folder, number)) for number in tiles]
         due = [tile for tile in sources if not is_made_by(*self._labels_file(tile))]
+        if due:
+            settle_threads()  # or the encoder could be left with the share of one that prepares a tile
         prepared = in_order((partial(self._prepared, tile) for tile in due), _at_once(due), ahead=1)
         for tile in track(prepared, "tiles", len(due)):
             self._label_tile(tile)

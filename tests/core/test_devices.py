@@ -1,5 +1,6 @@
 """No GPU is needed: its errors are simulated, in PyTorch's words."""
 
+from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
 import numpy as np
@@ -92,3 +93,21 @@ def test_tf32_does_not_move_a_projection(scene):
         assert (torch.ones(1, 1) @ torch.tensor([[1000.1]])).item() == 1000
         found = project(camera)
     assert len(found.pixel) and found.pixel.equal(project(camera).pixel) and found.depth.equal(project(camera).depth)
+
+
+def test_a_settled_thread_keeps_its_number_while_others_share_theirs_out():
+    def elsewhere(job):
+        with ThreadPoolExecutor(1) as pool:
+            return pool.submit(job).result()
+
+    def own_number():
+        devices.settle_threads()
+        elsewhere(lambda: torch.set_num_threads(1))
+        return torch.get_num_threads()
+
+    before = torch.get_num_threads()
+    torch.set_num_threads(3)
+    try:
+        assert elsewhere(own_number) == 3
+    finally:
+        torch.set_num_threads(before)

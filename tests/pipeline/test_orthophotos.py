@@ -27,7 +27,7 @@ def shade(x, y):
 
 def shades(grid=GRID, shape=(400, 400), crs=UTM):
     rows, columns = np.indices(shape) + 0.5
-    return shade(*Transformer.from_crs(crs, UTM, always_xy=True).transform(*(grid * (columns, rows))))
+    return shade(*Transformer.from_crs(crs, UTM, always_xy=True).transform(*(grid @ (columns, rows))))
 
 
 def save(path, pixels, grid=GRID, crs=UTM, palette=None, **options):
@@ -58,7 +58,7 @@ def jpeg(path):
 def halves(path):
     (folder := path.parent / "sheets").mkdir()
     save(folder / "a.tif", COLOURS[shades()][:, :170])
-    save(folder / "b.TIF", COLOURS[shades()][:, 170:], GRID * GRID.translation(170, 0))
+    save(folder / "b.TIF", COLOURS[shades()][:, 170:], GRID @ GRID.translation(170, 0))
     return folder
 
 
@@ -70,7 +70,7 @@ FORMS = {
     "12 bits": lambda path: save(path, COLOURS[shades()].astype(np.uint16) * 16),
     "8 bits in 16": lambda path: save(path, COLOURS[shades()].astype(np.uint16)),
     "palette": lambda path: save(path, shades(), palette=dict(enumerate(map(tuple, COLOURS)))),
-    "finer": lambda path: save(path, COLOURS[shades()].repeat(3, 0).repeat(3, 1), GRID * GRID.scale(1 / 3)),
+    "finer": lambda path: save(path, COLOURS[shades()].repeat(3, 0).repeat(3, 1), GRID @ GRID.scale(1 / 3)),
     "degrees": lambda path: reprojected(path, "EPSG:4326", 1e-6),
     "feet": lambda path: reprojected(path, CRS("+proj=utm +zone=32 +datum=WGS84 +units=ft").to_wkt(), 0.33),
     "world file": jpeg,
@@ -134,7 +134,7 @@ def test_the_encoder_sees_detail_that_the_points_lack(cloud, tmp_path):
     rows, columns = np.nonzero(view.index >= 0)
     x, y, _ = camera.position + scene.survey.origin
     step = camera.resolution
-    column, row = ~GRID * (x + (columns + 0.5 - camera.width / 2) * step, y - (rows + 0.5 - camera.height / 2) * step)
+    column, row = ~GRID @ (x + (columns + 0.5 - camera.width / 2) * step, y - (rows + 0.5 - camera.height / 2) * step)
     shown = pixels[row.astype(int).clip(0, 399), column.astype(int).clip(0, 399)]
     assert np.median(np.abs(view.rgb[rows, columns].astype(int) - shown)) < 2
 
@@ -154,7 +154,7 @@ def test_tiles_carry_their_photo_and_a_changed_photo_is_noticed(ou3d, cloud, tmp
 def test_photos_that_cannot_serve_are_refused(ou3d, cloud, tmp_path):
     Image.fromarray(COLOURS[shades()]).save(tmp_path / "loose.png")
     (tmp_path / "text.tif").write_text("not a photo")
-    far = save(tmp_path / "far.tif", COLOURS[shades()], GRID * GRID.translation(9000, 0))
+    far = save(tmp_path / "far.tif", COLOURS[shades()], GRID @ GRID.translation(9000, 0))
     for photo, cause in [
         (far, "shows nothing of"),
         (save(tmp_path / "blank.tif", 0 * COLOURS[shades()]), "shows nothing of"),
