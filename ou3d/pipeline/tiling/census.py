@@ -20,7 +20,7 @@ PATCH = 64.0  # metres on a side of the squares that are sampled whole
 CELL = 8.0  # metres on a side of the squares that points are counted in
 WINDOWS_IN_REACH = 20  # at eye level, for a square of cells as wide as such a view reaches
 # Measured on two cores with the default model; docs/results.md has the machine.
-SECONDS_TO_START, SECONDS_PER_WINDOW, SECONDS_PER_POINT = 4.0, 0.3, 6e-6
+SECONDS_TO_START, SECONDS_PER_WINDOW, SECONDS_PER_POINT = 4.0, 0.35, 9e-6
 BYTES_TO_START, BYTES_PER_POINT = 1.4e9, 400
 
 
